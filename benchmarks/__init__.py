@@ -1,0 +1,1 @@
+"""Speed, memory and accuracy, each beside a peer or a floor measured in the same run."""

@@ -1,0 +1,38 @@
+"""The `lvqkit` program: one module of this package for each command."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from lvqkit.runtime.version import __version__
+
+COMMANDS = (
+    "demo", "init", "check", "features", "compare", "scan", "relevance",
+    "train", "predict", "detect", "score", "dataset",
+)  # fmt: skip
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for name in COMMANDS:
+    if find_spec(f"lvqkit.cli.{name}"):
+        app.command(name)(getattr(import_module(f"lvqkit.cli.{name}"), name))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"lvqkit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """From recordings or a table to validated classifiers, feature relevances and events."""
+
+
+def main() -> None:
+    app()

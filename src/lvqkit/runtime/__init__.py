@@ -1,0 +1,1 @@
+"""Parallel dispatch, seeds, progress, atomic writes and checkpoints."""

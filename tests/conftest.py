@@ -1,0 +1,20 @@
+import os
+from pathlib import Path
+
+import pytest
+
+DATA = Path(os.environ.get("LVQKIT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    if not DATA.is_dir():
+        pytest.skip("the reference data is not distributed with lvqkit; set LVQKIT_DATA to it")
+    return DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_feature_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LVQKIT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
