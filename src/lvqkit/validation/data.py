@@ -1,0 +1,147 @@
+"""The rows to validate on, with what is known about where each came from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lvqkit.runtime.errors import InputError
+
+_PER_ROW = ("X", "y", "subjects", "recordings", "onsets")
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledData:
+    """Features and labels, and the origin of each row. Build it with `LabelledData.of`.
+
+    Attributes
+    ----------
+    X : ndarray of shape (n_rows, n_features)
+        Unscaled and finite.
+    y : ndarray of shape (n_rows,)
+    feature_names : tuple of str
+    subjects, recordings : ndarray of shape (n_rows,), or None
+        Who and which recording each row is from.
+    onsets : ndarray of shape (n_rows,), or None
+        Start of each row's segment, in seconds from the start of its recording.
+    segment_length : float or None
+        In seconds. With `onsets` it tells which rows overlap in time.
+    positive : label or None
+        The class to find.
+    """
+
+    X: NDArray[np.floating[Any]]
+    y: NDArray[Any]
+    feature_names: tuple[str, ...]
+    subjects: NDArray[Any] | None = None
+    recordings: NDArray[Any] | None = None
+    onsets: NDArray[np.float64] | None = None
+    segment_length: float | None = None
+    positive: Any = None
+
+    @classmethod
+    def of(
+        cls,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        feature_names: Any = None,
+        subjects: ArrayLike | None = None,
+        recordings: ArrayLike | None = None,
+        onsets: ArrayLike | None = None,
+        segment_length: float | None = None,
+        positive: Any = None,
+    ) -> LabelledData:
+        """Check and convert arrays, lists or data frames; a frame's columns name the features."""
+        if feature_names is None:
+            feature_names = getattr(X, "columns", None)
+        features = _feature_matrix(X)
+        n_rows, n_features = features.shape
+        if feature_names is None:
+            feature_names = [f"x{column}" for column in range(n_features)]
+        names = tuple(str(name) for name in feature_names)
+        if len(names) != n_features:
+            raise InputError(f"There are {len(names)} feature names for {n_features} features.")
+        if not np.isfinite(features).all():
+            row, column = np.argwhere(~np.isfinite(features))[0]
+            raise InputError(
+                f"X holds {features[row, column]} at row index {row}, feature {names[column]!r}. "
+                "Fill in or remove missing and infinite values."
+            )
+        return cls(
+            features,
+            _per_row("y", y, n_rows),
+            names,
+            None if subjects is None else _per_row("subjects", subjects, n_rows),
+            None if recordings is None else _per_row("recordings", recordings, n_rows),
+            None if onsets is None else _per_row("onsets", onsets, n_rows).astype(np.float64),
+            segment_length,
+            positive,
+        )
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @cached_property
+    def classes(self) -> NDArray[Any]:
+        """The sorted labels; every per-class result is in this order."""
+        return np.unique(self.y)
+
+    @cached_property
+    def codes(self) -> NDArray[np.intp]:
+        """Each row's index into `classes`."""
+        return np.searchsorted(self.classes, self.y)
+
+    @property
+    def positive_code(self) -> int:
+        """Index of `positive` in `classes`; the last class if none is named."""
+        labels = self.classes.tolist()
+        return labels.index(self.positive) if self.positive in labels else len(labels) - 1
+
+    def take(self, rows: NDArray[Any]) -> LabelledData:
+        """The given rows (indices or a mask) as data of their own."""
+        columns = {name: getattr(self, name) for name in _PER_ROW}
+        return replace(self, **{k: v[rows] for k, v in columns.items() if v is not None})
+
+    def require_classes(self) -> None:
+        """Refuse labels that leave nothing to tell apart."""
+        if len(self.classes) < 2:
+            raise InputError(
+                f"All {len(self)} rows have the label {str(self.classes[0])!r}. "
+                "At least two classes are needed; check the labels."
+            )
+        if 2 * len(self.classes) > len(self):
+            raise InputError(
+                f"There are {len(self.classes)} different labels in {len(self)} rows, too few rows "
+                "a class to learn and test. If the label is a measurement or an id, "
+                "choose the column that holds the class."
+            )
+
+
+def _feature_matrix(X: ArrayLike) -> NDArray[np.floating[Any]]:
+    try:
+        features = np.asarray(X)
+        dtype = np.float32 if features.dtype == np.float32 else np.float64
+        features = np.ascontiguousarray(features, dtype=dtype)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"X must be a dense table of numbers: {error}") from error
+    if features.ndim != 2 or 0 in features.shape:
+        raise InputError(f"X must have rows and columns; its shape is {features.shape}.")
+    return features
+
+
+def _per_row(name: str, values: ArrayLike, n_rows: int) -> NDArray[Any]:
+    import pandas as pd
+
+    column = np.asarray(values)
+    if column.shape != (n_rows,):
+        raise InputError(f"{name} must have one value for each of {n_rows} rows: {column.shape}.")
+    missing = np.flatnonzero(pd.isna(column))
+    if len(missing):
+        raise InputError(f"{name} has no value at row index {missing[0]}.")
+    # Object arrays sort slowly and cannot be saved without pickle.
+    return np.array(column.tolist()) if column.dtype == object else column

@@ -1,0 +1,225 @@
+"""What validation returns. Errors are fractions; per-class axes follow `data.classes`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from math import nan
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lvqkit.validation.data import LabelledData
+
+Floats = NDArray[np.floating[Any]]
+Rows = NDArray[np.intp]
+
+#: From the most to the least telling; the first that was run is a comparison's headline.
+PROTOCOLS = ("subjects", "holdout", "loo", "xi-alpha")
+
+
+@dataclass(frozen=True, eq=False)
+class SplitResult:
+    """One method on one split. `loo` and `xi-alpha` count as one split of all rows."""
+
+    test_rows: Rows
+    n_train: int
+    train_error: float = nan
+    test_error: float = nan
+    #: Index into `classes` for each test row; None for `xi-alpha` and after a failure.
+    predictions: Rows | None = None
+    #: (n_test, n_classes), higher for the likelier class.
+    scores: Floats | None = None
+    #: What tuning chose or the user fixed; the estimator's defaults otherwise.
+    parameters: dict[str, Any] = field(default_factory=dict)
+    relevances: Floats | None = None
+    #: Number of prototypes or support vectors.
+    model_size: int | None = None
+    #: Tuning, fitting and predicting; and the last fit alone.
+    seconds: float = 0.0
+    fit_seconds: float = 0.0
+    converged: bool = True
+    failure: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Roc:
+    """The ROC curve of the positive class; beyond two classes, the mean over all of them."""
+
+    false_positive_rate: Floats
+    true_positive_rate: Floats
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Test error minus that of the protocol's best method, with its 95% interval."""
+
+    best: str
+    mean: float
+    low: float
+    high: float
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the interval excludes no difference."""
+        return self.low > 0
+
+
+@dataclass(frozen=True, eq=False)
+class MethodResult:
+    """One method under one protocol: a row of the papers' tables.
+
+    If any split failed, `failure` gives the reason and the figures are NaN or None, since a mean
+    over the easier splits would not compare with the others. A standard deviation is over the
+    splits, and NaN where there is only one.
+    """
+
+    method: str
+    protocol: str
+    splits: tuple[SplitResult, ...] = field(repr=False)
+    train_error: float = nan
+    train_sd: float = nan
+    test_error: float = nan
+    test_sd: float = nan
+    balanced_error: float = nan
+    auc: float = nan
+    #: Summed over the splits, tuning included.
+    seconds: float = 0.0
+    #: Counts over all splits; true class by predicted class.
+    confusion: NDArray[np.int64] | None = field(default=None, repr=False)
+    roc: Roc | None = field(default=None, repr=False)
+    subject_errors: dict[str, float] = field(default_factory=dict, repr=False)
+    #: None for the best method itself, for failures and for `xi-alpha`.
+    difference: Difference | None = None
+    #: What `model_size` counts: "prototypes" or "support vectors".
+    model_unit: str | None = None
+    #: Whole sentences for the reader, such as a solver that stopped at its cap.
+    notes: tuple[str, ...] = ()
+    failure: str | None = None
+
+    @property
+    def parameters(self) -> list[dict[str, Any]]:
+        """The chosen parameters of each split."""
+        return [split.parameters for split in self.splits]
+
+    @property
+    def usual_parameters(self) -> dict[str, Any]:
+        """The set of parameters that most splits chose."""
+        return max(self.parameters, key=self.parameters.count, default={})
+
+    @property
+    def relevances(self) -> Floats | None:
+        """(n_splits, n_features), each row summing to 1; None if the method has none."""
+        rows = [split.relevances for split in self.splits if split.relevances is not None]
+        return np.array(rows) if rows and not self.failure else None
+
+    @property
+    def model_size(self) -> float | None:
+        """Mean number of prototypes or support vectors."""
+        sizes = [split.model_size for split in self.splits if split.model_size is not None]
+        return float(np.mean(sizes)) if sizes else None
+
+    @property
+    def fit_seconds(self) -> float:
+        """Median time of one fit, without tuning."""
+        return float(np.median([split.fit_seconds for split in self.splits] or [nan]))
+
+
+@dataclass(frozen=True)
+class ShuffledControl:
+    """`holdout` with the labels dealt out to whole recordings at random.
+
+    An error below `majority_error` can only come from recognising the recording.
+    """
+
+    method: str
+    #: "recording", or "subject" where only subjects are known and each has one label.
+    unit: str
+    test_error: float
+    test_sd: float
+    majority_error: float
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Several methods on shared splits. `comparison["grlvq", "subjects"]` gives one result."""
+
+    data: LabelledData = field(repr=False)
+    methods: tuple[str, ...]
+    #: In the order of `PROTOCOLS`.
+    protocols: tuple[str, ...]
+    #: By protocol, then by method. `xi-alpha` has results for SVMs only.
+    results: tuple[MethodResult, ...] = field(repr=False)
+    #: The error of always answering the largest class.
+    majority_error: float
+    control: ShuffledControl | None = None
+    #: seed, repeats, folds, test_size, tune, fixed
+    settings: dict[str, Any] = field(default_factory=dict)
+    #: Whole sentences on how the splits were adapted to the data.
+    notes: tuple[str, ...] = ()
+
+    def __getitem__(self, key: tuple[str, str]) -> MethodResult:
+        return {(result.method, result.protocol): result for result in self.results}[key]
+
+    @property
+    def headline(self) -> str:
+        """The protocol to quote: the first in which some method finished."""
+        return next((name for name in self.protocols if self.best(name)), self.protocols[0])
+
+    def under(self, protocol: str) -> list[MethodResult]:
+        """The results of one protocol, in the order of `methods`."""
+        return [result for result in self.results if result.protocol == protocol]
+
+    def best(self, protocol: str | None = None) -> MethodResult | None:
+        """The lowest test error under a protocol (the headline by default); None if all failed."""
+        finished = [result for result in self.under(protocol or self.headline) if not result.failure]
+        return min(finished, key=lambda result: result.test_error, default=None)
+
+
+@dataclass(frozen=True, eq=False)
+class ScanCurve:
+    """One protocol over a scan's grid. Each array has the grid's shape, and NaN where undefined."""
+
+    protocol: str
+    train_error: Floats
+    train_sd: Floats
+    test_error: Floats
+    test_sd: Floats
+    #: Cells in which the model only votes for the larger class.
+    majority_vote: NDArray[np.bool_]
+    converged: NDArray[np.bool_]
+    #: The reason for each cell without a result, by its index.
+    failures: dict[tuple[int, ...], str] = field(default_factory=dict)
+
+    @property
+    def best_cell(self) -> tuple[int, ...] | None:
+        """Index of the lowest test error, which is optimistic. None for the biased `xi-alpha`."""
+        if self.protocol == "xi-alpha" or np.isnan(self.test_error).all():
+            return None
+        cell = np.unravel_index(np.nanargmin(self.test_error), self.test_error.shape)
+        return tuple(int(index) for index in cell)
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """One method's error against one or two parameters, on shared splits."""
+
+    data: LabelledData = field(repr=False)
+    method: str
+    #: Parameter name to its values (numbers or names); one entry per axis of the grid.
+    grid: dict[str, tuple[Any, ...]]
+    #: By protocol, in the order of `PROTOCOLS`.
+    curves: dict[str, ScanCurve] = field(repr=False)
+    majority_error: float
+    settings: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def parameters_at(self, cell: tuple[int, ...]) -> dict[str, Any]:
+        """The parameter values of a cell."""
+        return {name: values[i] for (name, values), i in zip(self.grid.items(), cell, strict=True)}
+
+    def is_logarithmic(self, parameter: str) -> bool:
+        """Whether the values are positive numbers that span a factor of ten or more."""
+        values = self.grid[parameter]
+        positive = all(isinstance(value, int | float) and value > 0 for value in values)
+        return positive and max(values) >= 10 * min(values)
