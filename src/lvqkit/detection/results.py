@@ -1,0 +1,154 @@
+"""What detection and its validation give."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lvqkit.detection.scoring import EventScore
+from lvqkit.detection.spans import Spans, as_spans
+
+
+@dataclass(frozen=True)
+class Driver:
+    """One channel's band that spoke for an event.
+
+    ``share`` is its part of all the evidence for the event, and ``change_db`` is its power
+    against the baseline (without one, against the training subjects' time between events).
+    """
+
+    channel: str
+    low: float
+    high: float
+    share: float
+    change_db: float
+
+    @property
+    def name(self) -> str:
+        """Channel and band, such as ``O1 8-10 Hz``."""
+        return f"{self.channel} {self.low:g}-{self.high:g} Hz"
+
+
+@dataclass(frozen=True)
+class DetectedEvent:
+    """An event: seconds from the first sample, mean probability, strongest drivers first."""
+
+    onset: float
+    duration: float
+    probability: float
+    drivers: tuple[Driver, ...] = ()
+
+
+@dataclass(frozen=True)
+class Detections:
+    """All that a detector found in one recording.
+
+    Attributes
+    ----------
+    name : str
+        The recording's name.
+    label : str
+        The type of the events.
+    duration : float
+        Length of the recording in seconds, gaps included.
+    times, probability : ndarray of shape (n_windows,)
+        Centre of each window, and its probability: NaN in the baseline and where unscorable.
+    threshold, release : float
+        An event reaches the first probability, and lasts while the second is held.
+    events : tuple of DetectedEvent
+    unscorable : ndarray of shape (n, 2)
+        Start and stop of gaps and of flat, clipped or missing signal.
+    baseline : (float, float) or None
+        The span that was taken as waking reference, and not scored.
+    reference : ndarray of shape (n, 2) or None
+        Start and stop of the scored events, where they are known.
+    """
+
+    name: str
+    label: str
+    duration: float
+    times: NDArray[np.float64]
+    probability: NDArray[np.float64]
+    threshold: float
+    release: float
+    events: tuple[DetectedEvent, ...]
+    unscorable: Spans
+    baseline: tuple[float, float] | None
+    scored_seconds: float
+    reference: Spans | None = None
+
+    @property
+    def spans(self) -> Spans:
+        """Start and stop of the events, of shape (n_events, 2)."""
+        return as_spans([(event.onset, event.onset + event.duration) for event in self.events])
+
+    @property
+    def event_seconds(self) -> float:
+        """Total duration of the events."""
+        return float(sum(event.duration for event in self.events))
+
+    @property
+    def latency(self) -> float:
+        """Seconds from the first sample to the first event; NaN without one."""
+        return self.events[0].onset if self.events else math.nan
+
+    @property
+    def unscorable_seconds(self) -> float:
+        """Total duration of the unscorable spans."""
+        return float(np.diff(self.unscorable).sum())
+
+
+@dataclass(frozen=True)
+class DetectorValidation:
+    """How the whole detector did on subjects that had no part in training or tuning it.
+
+    Attributes
+    ----------
+    method, label : str
+        The classifier's name and the type of the events.
+    subjects : mapping from subject to EventScore
+    settings : tuple of dict
+        What each fold chose on its training subjects: ``window``, ``context``,
+        ``smoothing``, ``background``, ``threshold``, ``release``, ``least_duration``.
+    seconds : float
+        Computing time, summed over the folds.
+    """
+
+    method: str
+    label: str
+    subjects: Mapping[str, EventScore]
+    settings: tuple[dict[str, Any], ...]
+    seconds: float
+
+    @property
+    def n_folds(self) -> int:
+        """Number of folds."""
+        return len(self.settings)
+
+    @property
+    def score(self) -> EventScore:
+        """The score pooled over all subjects."""
+        return EventScore.pooled(self.subjects.values())
+
+    def interval(self, figure: str) -> tuple[float, float]:
+        """Return a 95% interval of a figure such as ``"f1"``, by resampling whole subjects."""
+        scores = list(self.subjects.values())
+        draws = np.random.default_rng(0).integers(len(scores), size=(400, len(scores)))
+        values = np.array(
+            [getattr(EventScore.pooled(scores[i] for i in draw), figure) for draw in draws]
+        )
+        if np.isnan(values).all():
+            return math.nan, math.nan
+        low, high = np.nanpercentile(values, [2.5, 97.5])
+        return float(low), float(high)
+
+    def summary(self) -> dict[str, Any]:
+        """Return the pooled figures as plain data that names no subject; None where undefined."""
+        figures = {k: None if math.isnan(v) else v for k, v in self.score.figures().items()}
+        sizes = {"n_subjects": len(self.subjects), "n_folds": self.n_folds}
+        return {"method": self.method, **sizes, **figures, "settings": list(self.settings)}
