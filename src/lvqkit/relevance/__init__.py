@@ -1,0 +1,1 @@
+"""Which features a model relies on, how surely, and how many it needs."""

@@ -1,0 +1,135 @@
+"""The opening of a comparison: its result in plain words."""
+
+import numpy as np
+
+from lvqkit.detection.results import DetectorValidation
+from lvqkit.relevance.chance import beats_guessing
+from lvqkit.relevance.summary import leading
+from lvqkit.report.blocks import Block, Bullets, Tiles
+from lvqkit.report.data import describe, left_out_sentence
+from lvqkit.report.protocols import tested_on
+from lvqkit.report.provenance import Provenance
+from lvqkit.report.wording import decimal, listed, percent
+from lvqkit.validation.results import Comparison, MethodResult
+
+
+def answer(
+    comparison: Comparison, provenance: Provenance, detector: DetectorValidation | None
+) -> tuple[str, list[Block]]:
+    """The page's first sentence, and the figures and points that support it."""
+    data, best = comparison.data, comparison.best()
+    size = f"Based on {describe(data)}. {left_out_sentence(data, provenance)}".strip()
+    if best is None:
+        return "No method finished.", [Bullets([*_failures(comparison), size])]
+    task = f"the {len(data.classes)} classes apart"
+    if len(data.classes) == 2:
+        task = f"“{data.classes[data.positive_code]}” from “{data.classes[1 - data.positive_code]}”"
+    error, where = percent(best.test_error), tested_on(best.protocol, data)
+    if has_learnt(best, comparison):
+        sentence = f"{best.method} tells {task} with {error} error {where}."
+    else:
+        sentence = (
+            f"No method clearly does better than guessing: the best, {best.method}, has {error} "
+            f"error {where}, against {percent(comparison.majority_error)} for always answering "
+            "the largest class."
+        )
+    points = [
+        *_rivals(comparison, best),
+        *_known_subjects(comparison, best),
+        *_relevances(comparison),
+        *_detector(detector),
+        *_failures(comparison),
+        size,
+    ]
+    return sentence, [_tiles(comparison, best), Bullets(points)]
+
+
+def has_learnt(result: MethodResult, comparison: Comparison) -> bool:
+    """Whether a method's error is clearly below that of always answering the largest class."""
+    n_test = float(np.mean([len(split.test_rows) for split in result.splits]))
+    n_train = float(np.mean([split.n_train for split in result.splits]))
+    errors = [split.test_error for split in result.splits]
+    return beats_guessing(errors, n_test, n_train, comparison.majority_error)
+
+
+def ranked(comparison: Comparison) -> list[MethodResult]:
+    """The finished results of the headline protocol, the best first."""
+    finished = [result for result in comparison.under(comparison.headline) if not result.failure]
+    return sorted(finished, key=lambda result: result.test_error)
+
+
+def holdout_beside(comparison: Comparison, result: MethodResult) -> MethodResult | None:
+    """The same method's ``holdout`` result, where ``result`` is for new subjects."""
+    others = comparison.under("holdout") if result.protocol == "subjects" else []
+    return next((r for r in others if r.method == result.method and not r.failure), None)
+
+
+def _tiles(comparison: Comparison, best: MethodResult) -> Tiles:
+    results = filter(None, [best, holdout_beside(comparison, best)])
+    tiles = [
+        (percent(result.test_error), f"error {tested_on(result.protocol, comparison.data)}")
+        for result in results
+    ]
+    tiles.append(
+        (percent(comparison.majority_error), "error of always answering the largest class")
+    )
+    if not np.isnan(best.auc):
+        tiles.append((decimal(best.auc, 3), "area under the ROC curve (0.5 is chance)"))
+    return Tiles(tiles)
+
+
+def _rivals(comparison: Comparison, best: MethodResult) -> list[str]:
+    others = [result for result in ranked(comparison)[1:] if result.difference]
+    if not others:
+        return []
+    level = [r for r in others if r.difference and not r.difference.is_clear]
+    if not level:
+        return [f"{best.method} is clearly ahead of {listed(r.method for r in others)}."]
+    names = listed((f"{result.method} ({percent(result.test_error)})" for result in level), 5)
+    return [
+        f"This data cannot separate {best.method} from {names}. "
+        "The lowest of several close errors is a little optimistic."
+    ]
+
+
+def _known_subjects(comparison: Comparison, best: MethodResult) -> list[str]:
+    points = []
+    if holdout := holdout_beside(comparison, best):
+        points.append(
+            f"On new data from subjects it was trained on, its error is "
+            f"{percent(holdout.test_error)}. For new people, quote {percent(best.test_error)}."
+        )
+    elif best.protocol != "subjects" and comparison.data.subjects is not None:
+        points.append("The same subjects are in training and test, so new people may fare worse.")
+    control = comparison.control
+    if control and control.test_error < 0.8 * control.majority_error:
+        points.append(
+            f"Hold-out errors flatter this data: with labels dealt out to {control.unit}s at "
+            f"random, {control.method} still has only {percent(control.test_error)} error, "
+            f"because it recognises the {control.unit}."
+        )
+    return points
+
+
+def _relevances(comparison: Comparison) -> list[str]:
+    for result in ranked(comparison):
+        if result.relevances is not None and has_learnt(result, comparison):
+            top = leading(comparison.data.feature_names, result.relevances.mean(axis=0))
+            return [f"{result.method} gives most weight to {top}."]
+    return []
+
+
+def _detector(detector: DetectorValidation | None) -> list[str]:
+    if detector is None:
+        return []
+    score = detector.score
+    return [
+        f"In continuous recordings of new subjects, the detector finds {percent(score.recall, 0)} "
+        f"of the events, with {decimal(score.false_alarms_per_hour, 1)} false alarms an hour "
+        f"(F1 {decimal(score.f1)})."
+    ]
+
+
+def _failures(comparison: Comparison) -> list[str]:
+    failed = dict.fromkeys(result.method for result in comparison.results if result.failure)
+    return [f"{listed(failed)} failed; the reasons are under the tables."] if failed else []

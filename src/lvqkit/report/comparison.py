@@ -1,0 +1,165 @@
+"""The report of a comparison of methods."""
+
+from functools import partial
+
+import numpy as np
+
+from lvqkit.detection.results import DetectorValidation
+from lvqkit.report.answer import answer, has_learnt, holdout_beside, ranked
+from lvqkit.report.blocks import Block, Chart, Confusion, Folded, Page, Section, Table, Text
+from lvqkit.report.data import classes_section, data_section
+from lvqkit.report.detector import detector_section
+from lvqkit.report.figures import errors
+from lvqkit.report.page import render
+from lvqkit.report.provenance import Provenance
+from lvqkit.report.relevance_charts import relevance_charts
+from lvqkit.report.tables import error_tables, parameter_tables
+from lvqkit.report.wording import PROTOCOL_TITLES, percent, settings
+from lvqkit.validation.results import Comparison, MethodResult
+
+_MOST_CURVES = 6
+_MOST_MAPS = 2
+_MOST_CLASSES_IN_A_MATRIX = 12
+_MOST_SUBJECT_ROWS = 500
+
+
+def comparison_report(
+    comparison: Comparison,
+    provenance: Provenance | None = None,
+    detector: DetectorValidation | None = None,
+) -> dict[str, bytes]:
+    """Return a comparison's ``report.html`` and ``figures/*.svg`` by relative path.
+
+    ``detector`` adds the validation of the whole detector, for an event study.
+    """
+    provenance = provenance or Provenance()
+    results = ranked(comparison)
+    notes = [*comparison.notes, f"Settings: {settings(comparison.settings)}."]
+    sections = [
+        Section("Errors", error_tables(comparison)),
+        Section("Methods compared", _side_by_side(comparison, results)),
+        *([detector_section(detector)] if detector else []),
+        Section("What the models rely on", _relevances(comparison, results)),
+        classes_section(comparison.data, provenance),
+        Section("Subjects", _subjects(comparison, results)),
+        Section("Confusion", _confusion(comparison, results)),
+        Section("Parameters", parameter_tables(comparison)),
+        data_section(comparison.data, provenance, notes),
+    ]
+    sentence, lead = answer(comparison, provenance, detector)
+    return render(Page("Comparison", provenance.name, sentence, lead, sections, provenance.banners))
+
+
+def _side_by_side(comparison: Comparison, results: list[MethodResult]) -> list[Block]:
+    data, protocol = comparison.data, PROTOCOL_TITLES[comparison.headline]
+    blocks: list[Block] = []
+    if any(result.difference for result in results):
+        caption = (
+            f"{protocol}: error minus that of {results[0].method}, with 95% intervals that allow "
+            "for shared training data and for subjects. A hollow mark's interval reaches zero: "
+            "that method may be as good."
+        )
+        draw = partial(errors.draw_differences, results=results)
+        blocks.append(Chart("differences", "Difference from the best", caption, draw))
+    if len(results) > 1:
+        caption = f"{protocol}. Time covers tuning, training and testing; lower left is better."
+        draw = partial(errors.draw_error_against_time, results=results)
+        blocks.append(Chart("error-against-time", "Error against computing time", caption, draw))
+    if curves := [result for result in results if result.roc][:_MOST_CURVES]:
+        which = f"“{data.classes[data.positive_code]}” is the positive class."
+        caption = f"{protocol}; {which if len(data.classes) == 2 else 'the mean over the classes.'}"
+        caption += f" The {_MOST_CURVES} best methods." * (len(results) > _MOST_CURVES)
+        blocks.append(Chart("roc", "ROC curves", caption, partial(errors.draw_roc, results=curves)))
+    return [*blocks, *_control(comparison)]
+
+
+def _control(comparison: Comparison) -> list[Block]:
+    if (control := comparison.control) is None:
+        return []
+    bars = {
+        "True labels": comparison[control.method, "holdout"].test_error,
+        "Random labels": control.test_error,
+        "Largest class": control.majority_error,
+    }
+    caption = (
+        f"Each {control.unit} has one label, so hold-out can succeed by recognising the "
+        f"{control.unit}. With labels dealt out to {control.unit}s at random there is nothing else "
+        f"to learn, and {control.method} has {percent(control.test_error)} hold-out error, where "
+        f"guessing has {percent(control.majority_error)}. The wider that gap, the less the "
+        "hold-out errors say about the classes."
+    )
+    title = f"Control: shuffled {control.unit}s"
+    return [Chart("shuffled-control", title, caption, partial(errors.draw_bars, errors=bars))]
+
+
+def _relevances(comparison: Comparison, results: list[MethodResult]) -> list[Block]:
+    blocks: list[Block] = []
+    having = [(result, values) for result in results if (values := result.relevances) is not None]
+    for result, values in having[:_MOST_MAPS]:
+        if not has_learnt(result, comparison):
+            warning = f"{result.method} is not clearly better than guessing: this may be noise."
+            blocks.append(Text(warning, "caution"))
+        blocks += relevance_charts(result.method, comparison.data.feature_names, values)
+    if having:
+        advice = (
+            "A relevance is a feature's weight in the model, not a cause; features that carry the "
+            "same information share it. lvqkit relevance tests these weights against shuffled "
+            "labels and finds how many features are needed."
+        )
+        blocks.append(Text(advice, "note"))
+    return blocks
+
+
+def _subjects(comparison: Comparison, results: list[MethodResult]) -> list[Block]:
+    if not results or not (own := results[0].subject_errors):
+        return []
+    best = results[0]
+    series = {
+        PROTOCOL_TITLES[result.protocol]: result.subject_errors
+        for result in filter(None, [best, holdout_beside(comparison, best)])
+    }
+    level = ("Largest class", comparison.majority_error)
+    draw = partial(errors.draw_by_subject, series=series, measure="Test error (%)", level=level)
+    values = list(own.values())
+    caption = (
+        f"The median subject has {percent(float(np.median(values)))} error; "
+        f"the range is {percent(min(values))} to {percent(max(values))}."
+    )
+    worst_first = sorted(own, key=lambda subject: -own[subject])[:_MOST_SUBJECT_ROWS]
+    rows = [
+        [s, *(percent(result.subject_errors.get(s)) for result in results)] for s in worst_first
+    ]
+    note = f"{PROTOCOL_TITLES[best.protocol]}; the {len(rows)} highest errors come first."
+    table = Table(["Subject", *(result.method for result in results)], rows, note=note)
+    return [
+        Chart("subject-errors", f"{best.method}: error by subject", caption, draw, wide=True),
+        Folded("Each subject's error with each method", [table]),
+    ]
+
+
+def _confusion(comparison: Comparison, results: list[MethodResult]) -> list[Block]:
+    classes = [str(label) for label in comparison.data.classes]
+    counts = {r.method: r.confusion for r in results if r.confusion is not None}
+    if not counts:
+        return []
+    protocol = PROTOCOL_TITLES[comparison.headline]
+    if len(classes) > _MOST_CLASSES_IN_A_MATRIX:
+        method, matrix = next(iter(counts.items()))
+        return [_commonest_mistakes(f"{method}: the commonest mistakes", classes, matrix)]
+    matrices = [Confusion(method, classes, matrix.tolist()) for method, matrix in counts.items()]
+    shown = 6 if len(classes) <= 3 else 2
+    note = f"{protocol}. Shares of each true class, and counts summed over the splits."
+    rest = [Folded("The other methods", matrices[shown:])] if matrices[shown:] else []
+    return [*matrices[:shown], Text(note, "note"), *rest]
+
+
+def _commonest_mistakes(title: str, classes: list[str], counts: np.ndarray) -> Table:
+    mistakes = counts - np.diag(np.diag(counts))
+    cells = np.unravel_index(np.argsort(-mistakes, axis=None, kind="stable")[:15], counts.shape)
+    rows = [
+        [classes[true], classes[said], f"{count:,}", percent(count / counts[true].sum())]
+        for true, said in zip(*cells, strict=True)
+        if (count := mistakes[true, said])
+    ]
+    note = "Counts are summed over the splits." if rows else "There were no mistakes."
+    return Table(["True class", "Taken for", "Count", "Share of class"], rows, title, note, [1])

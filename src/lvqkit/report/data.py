@@ -1,0 +1,117 @@
+"""The sections that describe the input: its size, what was left out, and how it looks."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from lvqkit.report.blocks import Block, Bullets, Chart, Section, Table, Text
+from lvqkit.report.figures import features
+from lvqkit.report.provenance import Provenance
+from lvqkit.report.wording import counted, listed, percent
+from lvqkit.signals.names import spectral_layout
+from lvqkit.validation.data import LabelledData
+
+_MOST_CLASS_ROWS = 40
+_MOST_NOTES = 40
+
+
+def describe(data: LabelledData) -> str:
+    """The data's size in a phrase, such as ``2,956 rows of 45 subjects, with 315 features``."""
+    origins = [
+        counted(len(np.unique(values)), noun)
+        for noun, values in (("recording", data.recordings), ("subject", data.subjects))
+        if values is not None
+    ]
+    rows = counted(len(data), "row" if data.recordings is None else "segment")
+    origin = f" from {' of '.join(origins)}" if origins else ""
+    return f"{rows}{origin}, with {counted(len(data.feature_names), 'feature')}"
+
+
+def left_out_sentence(data: LabelledData, provenance: Provenance) -> str:
+    """How much was dropped before any model saw it; empty if nothing was."""
+    dropped = sum(provenance.left_out.values())
+    share = percent(dropped / (dropped + len(data)))
+    return f"Left out: {counted(dropped, 'segment')}, {share} of all." if dropped else ""
+
+
+def data_section(data: LabelledData, provenance: Provenance, notes: Sequence[str] = ()) -> Section:
+    """Sizes by class, what was left out and why, and notes on the run."""
+    sentence = f"{describe(data)}."
+    if layout := spectral_layout(data.feature_names):
+        low, high = np.nanmin(layout.frequencies), np.nanmax(layout.frequencies)
+        sentence += f" Bands from {low:g} to {high:g} Hz in {listed(layout.channel_names, 16)}."
+    blocks: list[Block] = [Text(sentence), _class_table(data)]
+    if left_out := left_out_sentence(data, provenance):
+        rows = [[reason, f"{count:,}"] for reason, count in provenance.left_out.items() if count]
+        blocks.append(Table(["Reason", "Segments"], rows, title=left_out))
+    remarks = list(provenance.notes[:_MOST_NOTES])
+    if hidden := len(provenance.notes) - len(remarks):
+        remarks.append(f"And {counted(hidden, 'more note')}; lvqkit check lists them all.")
+    if remarks or notes:
+        blocks.append(Bullets([*remarks, *notes]))
+    return Section("Data and settings", blocks)
+
+
+def _class_table(data: LabelledData) -> Table:
+    rows = []
+    for code, label in enumerate(data.classes[:_MOST_CLASS_ROWS]):
+        own = data.codes == code
+        row = [str(label), f"{own.sum():,}", percent(own.mean())]
+        if data.subjects is not None:
+            row.append(f"{len(np.unique(data.subjects[own])):,}")
+        rows.append(row)
+    note = f"The first {len(rows)} of {len(data.classes)} classes."
+    header = ["Class", "Rows", "Share", "Subjects"][: len(rows[0])]
+    return Table(header, rows, note=note if len(rows) < len(data.classes) else "")
+
+
+def class_note(n_classes: int) -> str:
+    """Admit that a figure leaves classes out."""
+    most = features.MOST_CLASSES
+    return f" Only the {most} largest classes are drawn." if n_classes > most else ""
+
+
+def channel_note(n_channels: int) -> str:
+    """Admit that a figure of spectra leaves channels out."""
+    most = features.MOST_PANELS
+    return f" Only the {most} channels that differ most are drawn." if n_channels > most else ""
+
+
+def classes_section(data: LabelledData, provenance: Provenance) -> Section:
+    """The classes' mean spectra, or their means for a plain table; and sway, if there is any."""
+    note = class_note(len(data.classes))
+    if layout := spectral_layout(data.feature_names):
+        caption = (
+            "Mean ± 1 sd over each class's rows, on the feature table's scale (log₁₀ power, in "
+            f"lvqkit's tables).{note}{channel_note(len(layout.channel_names))}"
+        )
+        classes = features.by_class(data.X, data.y)
+        draw = partial(features.draw_spectra, layout=layout, classes=classes)
+        blocks = [Chart("mean-spectra", "Mean spectra", caption, draw, wide=True)]
+    else:
+        caption = f"The features whose class means differ most, each taken alone.{note}"
+        means = partial(_draw_class_means, data=data)
+        blocks = [Chart("class-means", "Class means", caption, means, wide=True)]
+    if provenance.sway:
+        labels = sorted({trace.label for trace in provenance.sway})[:10]
+        each = min(5, 10 // len(labels))
+        groups = [[t for t in provenance.sway if t.label == label][:each] for label in labels]
+        sway = partial(features.draw_sway, traces=[trace for group in groups for trace in group])
+        caption = "The centre of pressure around its mean in example trials, on one scale."
+        blocks.append(Chart("sway", "Sway", caption, sway, wide=True))
+    return Section("How the classes differ", blocks)
+
+
+def _draw_class_means(figure: Figure, data: LabelledData) -> None:
+    centre, sd = data.X.mean(axis=0, dtype=np.float64), data.X.std(axis=0, dtype=np.float64)
+    sd[np.ptp(data.X, axis=0) == 0] = np.inf
+    means = {
+        label: (rows.mean(axis=0, dtype=np.float64, keepdims=True) - centre) / sd
+        for label, rows in features.by_class(data.X, data.y).items()
+    }
+    contrast = np.ptp(np.vstack(list(means.values())), axis=0)
+    shown = np.argsort(-contrast, kind="stable")[: features.MOST_FEATURES]
+    features.draw_class_values(figure, data.feature_names, means, shown.tolist())
+    figure.axes[0].set_xlabel("Standard deviations from the mean", loc="right")

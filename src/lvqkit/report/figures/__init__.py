@@ -1,0 +1,1 @@
+"""Drawing functions: arrays or results onto Matplotlib axes, never through pyplot."""

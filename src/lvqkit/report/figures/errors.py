@@ -1,0 +1,127 @@
+"""Figures of methods' errors."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from lvqkit.report import style
+from lvqkit.report.style import BLUE, GREY, RED, plain
+from lvqkit.validation.results import MethodResult
+
+
+def draw_differences(figure: Figure, results: Sequence[MethodResult]) -> None:
+    """Each method's excess error over the first, the best, with its interval."""
+    figure.set_figheight(_height_for(results))
+    axes = figure.subplots()
+    axes.axvline(0, color=GREY, linewidth=1)
+    axes.plot(0, 0, "D", color=style.INK)
+    for row, result in enumerate(results):
+        if gap := result.difference:
+            colour = RED if gap.is_clear else BLUE
+            axes.plot([100 * gap.low, 100 * gap.high], [row, row], color=colour)
+            axes.plot(100 * gap.mean, row, "o", color=colour, mfc=colour if gap.is_clear else "w")
+    axes.set_yticks(range(len(results)), [plain(result.method) for result in results])
+    axes.set(ylim=(len(results) - 0.4, -0.6), xlabel="Extra error (percentage points)")
+    axes.grid(axis="y")
+
+
+def draw_error_against_time(figure: Figure, results: Sequence[MethodResult]) -> None:
+    """A point per method, the best first; names stand in the margin, where none can collide."""
+    figure.set_figheight(_height_for(results))
+    axes = figure.subplots()
+    seconds = [max(result.seconds / len(result.splits), 1e-4) for result in results]
+    errors = [100 * result.test_error for result in results]
+    axes.plot(seconds, errors, "o", color=BLUE, zorder=3)
+    axes.set(xscale="log", xlim=(min(seconds) / 2.5, max(seconds) * 2.5))
+    axes.set(xlabel="Seconds per split", ylabel="Test error (%)")
+    axes.margins(y=0.08)
+    style.plain_log_ticks(axes.xaxis)
+    low, high = axes.get_ylim()
+    heights = spread_out(
+        (np.array(errors) - low) / (high - low), 0.2 / (_height_for(results) - 0.6)
+    )
+    for result, x, y, height in zip(results, seconds, errors, heights, strict=True):
+        line = {"arrowstyle": "-", "color": "#b8c2cc", "linewidth": 0.6, "relpos": (0, 0.5)}
+        axes.annotate(
+            plain(result.method),
+            (x, y),
+            (1.03, height),
+            textcoords="axes fraction",
+            va="center",
+            fontsize=9.5,
+            arrowprops=line,
+        )
+
+
+def spread_out(positions: np.ndarray, gap: float) -> np.ndarray:
+    """Move ascending positions in [0, 1] apart until neighbours are ``gap`` away."""
+    steps = gap * np.arange(len(positions))
+    return np.minimum(np.maximum.accumulate(positions - steps), 1 - steps[-1]) + steps
+
+
+def _height_for(results: Sequence[MethodResult]) -> float:
+    return max(2.8, 0.8 + 0.22 * len(results))
+
+
+def draw_roc(figure: Figure, results: Sequence[MethodResult]) -> None:
+    """The methods' ROC curves, with the area under each."""
+    figure.set_figheight(3.8)
+    axes = figure.subplots()
+    axes.plot([0, 100], [0, 100], color=style.PALE)
+    for index, result in enumerate(results):
+        assert result.roc is not None
+        axes.plot(
+            100 * result.roc.false_positive_rate,
+            100 * result.roc.true_positive_rate,
+            color=style.colour(index),
+            linestyle=style.dashes(index),
+            label=f"{plain(result.method)}  {result.auc:.3f}",
+        )
+    axes.set(xlabel="False positives (%)", ylabel="True positives (%)")
+    axes.set(xlim=(-1, 100), ylim=(0, 101))
+    axes.legend(loc="lower right", title="Area under the curve", handlelength=2.2)
+
+
+def draw_by_subject(
+    figure: Figure,
+    series: Mapping[str, Mapping[str, float]],
+    measure: str,
+    level: tuple[str, float],
+) -> None:
+    """A percentage per subject: bars for the first series, in its order, and dots for others."""
+    figure.set_figheight(3.1)
+    axes = figure.subplots()
+    first, *others = series.values()
+    subjects = sorted(first, key=first.__getitem__)
+    heights = [100 * first[subject] for subject in subjects]
+    places = np.arange(len(subjects))
+    handles: list[object] = []
+    if len(subjects) <= 5.2 * (figure.get_figwidth() - 0.7):
+        handles.append(axes.bar(places, heights, 0.7, color=BLUE))
+        names = [plain(subject, 12) for subject in subjects]
+        upright = 0.1 * len(names) * (1 + max(map(len, names))) > figure.get_figwidth() - 0.7
+        axes.set_xticks(places, names, rotation=90 * upright)
+    else:
+        edges = np.arange(len(subjects) + 1) - 0.5
+        handles.append(axes.stairs(heights, edges, fill=True, color=BLUE))
+        axes.set(xticks=[], xlabel=f"{len(subjects):,} subjects, in order")
+    for values in others:
+        shown = places[:: 1 + len(places) // 300]
+        dots = [100 * values.get(subjects[place], np.nan) for place in shown]
+        handles += axes.plot(shown, dots, "o", color=style.COLOURS[4], mec="w", mew=0.5)
+    handles.append(axes.axhline(100 * level[1], color=GREY, linestyle="--", linewidth=1))
+    axes.set(ylabel=measure, xlim=(-0.7, len(subjects) - 0.3), ylim=(0, None))
+    axes.grid(axis="y")
+    style.legend_above(axes, handles, [*series, level[0]])
+
+
+def draw_bars(figure: Figure, errors: Mapping[str, float]) -> None:
+    """A few errors as labelled bars."""
+    figure.set_figheight(2.6)
+    axes = figure.subplots()
+    values = [100 * error for error in errors.values()]
+    bars = axes.barh(list(errors), values, 0.6, color=[BLUE, RED, "#b8c2cc"])
+    axes.bar_label(bars, fmt="%.1f%%", padding=4)
+    axes.invert_yaxis()
+    axes.set(xlabel="Test error (%)", xlim=(0, 1.25 * max(*values, 1)))

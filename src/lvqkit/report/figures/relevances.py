@@ -1,0 +1,128 @@
+"""Figures of relevances, all in multiples of the share that equal relevances would have."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from lvqkit.report import style
+from lvqkit.report.style import BLUE, plain
+from lvqkit.signals.names import SpectralLayout
+
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+
+MOST_BARS = 20
+SCALE = "Relevance (1 = equal share)"
+
+
+def map_height(layout: SpectralLayout) -> float:
+    """The inches that a map of these channels needs."""
+    n_rows = len(layout.grid(layout.frequencies)[0])
+    return 1.3 + min(0.24 * max(n_rows, 4), 0.19 * max(min(n_rows, 64), 12))
+
+
+def bars_height(n_features: int) -> float:
+    """The inches that ranked bars need."""
+    return max(1.7, 0.75 + 0.22 * min(n_features, MOST_BARS))
+
+
+def draw_map(
+    axes: Axes,
+    layout: SpectralLayout,
+    relevances: Floats,
+    marked: Mask | None = None,
+    top: float | None = None,
+) -> None:
+    """Relevances of shape (n_features,) as channels by frequencies, with dots on ``marked``."""
+    names, frequencies, grid = layout.grid(relevances * len(relevances))
+    image = axes.imshow(grid, cmap="YlGnBu", vmin=0, vmax=top, aspect="auto", interpolation="none")
+    if marked is not None:
+        rows, columns = np.nonzero(layout.grid(marked)[2] == 1)
+        size = min(5.0, 45 * style.width_of(axes) / len(frequencies))
+        axes.plot(columns, rows, "o", color="w", mec=style.INK, mew=size / 8, markersize=size)
+    label_cells(axes, [f"{value:.3g}" for value in frequencies], [plain(n, 12) for n in names])
+    axes.set_xlabel("Frequency (Hz)")
+    add_colour_bar(axes, image, SCALE)
+
+
+def label_cells(axes: Axes, columns: Sequence[str], rows: Sequence[str], room: float = 1.3) -> None:
+    """Name a heat map's cells, skipping some where they would collide."""
+    per_label = 0.16 + 0.085 * max(map(len, columns))
+    step = 1 + int(len(columns) * per_label / max(style.width_of(axes) - room, 1))
+    axes.set_xticks(range(0, len(columns), step), columns[::step])
+    step = 1 + int(len(rows) * 0.16 / max(style.height_of(axes) - 1.1, 1))
+    axes.set_yticks(range(0, len(rows), step), rows[::step])
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def add_colour_bar(axes: Axes, image: Any, label: str) -> None:
+    """Explain a heat map's colours beside it or, where it is narrow, above it."""
+    if style.width_of(axes) > 6 and style.height_of(axes) > 2.5:
+        bar = axes.figure.colorbar(image, ax=axes, label=label, pad=0.015, aspect=16)
+    else:
+        shrink = min(0.95, 3 / style.width_of(axes))
+        bar = axes.figure.colorbar(image, ax=axes, label=label, location="top", shrink=shrink)
+    bar.locator = MaxNLocator(5, steps=[1, 2, 5, 10])
+    bar.ax.spines[:].set_visible(False)
+
+
+def draw_ranked_bars(
+    axes: Axes, names: Sequence[str], relevances: Floats, marked: Mask | None = None
+) -> None:
+    """The highest means of relevances (n_splits, n_features), with their sd across splits.
+
+    With ``marked``, the other bars are pale.
+    """
+    scaled = relevances * relevances.shape[1] / relevances.sum(axis=1, keepdims=True).clip(1e-300)
+    mean = scaled.mean(axis=0)
+    shown = np.argsort(-mean, kind="stable")[:MOST_BARS]
+    colours = [BLUE if marked is None or marked[feature] else "#b9d3e3" for feature in shown]
+    sd = scaled[:, shown].std(axis=0, ddof=1) if len(scaled) > 1 else None
+    whiskers = {"ecolor": style.INK, "elinewidth": 0.9}
+    axes.barh(range(len(shown)), mean[shown], 0.7, xerr=sd, color=colours, error_kw=whiskers)
+    axes.axvline(1, color=style.GREY, linestyle="--", linewidth=1)
+    width = 30 if style.width_of(axes) > 6 else 18
+    axes.set_yticks(range(len(shown)), [plain(names[feature], width) for feature in shown])
+    axes.set(ylim=(len(shown) - 0.4, -0.6), xlim=(0, None))
+    axes.set_xlabel(SCALE, loc="right")
+    axes.locator_params(axis="x", nbins=5)
+    axes.tick_params(axis="y", length=0)
+
+
+def draw_profile(axes: Axes, layout: SpectralLayout, series: Mapping[str, Floats]) -> None:
+    """Mean relevance over the channels at each frequency, ± its sd across splits."""
+    handles = []
+    for index, relevances in enumerate(series.values()):
+        _, frequencies, grid = layout.grid(relevances * relevances.shape[1])
+        profiles = np.nanmean(grid, axis=1)
+        mean, colour = profiles.mean(axis=0), style.colour(index)
+        if len(profiles) > 1:
+            sd = profiles.std(axis=0, ddof=1)
+            axes.fill_between(frequencies, mean - sd, mean + sd, color=colour, alpha=0.18, lw=0)
+        marker = style.marker(index) if len(frequencies) <= 40 else ""
+        handles += axes.plot(frequencies, mean, color=colour, marker=marker, markersize=3.5)
+    axes.axhline(1, color=style.GREY, linestyle="--", linewidth=1)
+    axes.set(xlabel="Frequency (Hz)", ylabel=SCALE, ylim=(0, None))
+    axes.grid(axis="y")
+    style.legend_above(axes, handles, [plain(name) for name in series])
+
+
+def draw_class_relevances(axes: Axes, names: Sequence[str], classes: Mapping[str, Floats]) -> None:
+    """A column per class of a local metric, for the features that some class relies on most."""
+    table = np.array(list(classes.values())) * len(names)
+    shown = np.argsort(-table.max(axis=0), kind="stable")[:MOST_BARS]
+    image = axes.imshow(
+        table[:, shown].T, cmap="YlGnBu", vmin=0, aspect="auto", interpolation="none"
+    )
+    labels = [plain(label, 12) for label in classes]
+    label_cells(axes, labels, [plain(names[feature], 18) for feature in shown], room=1.6)
+    if len(labels) <= 5.5 * (style.width_of(axes) - 1.6):  # Upright, every class has its name.
+        upright = len(axes.get_xticks()) < len(labels)
+        axes.set_xticks(range(len(labels)), labels, rotation=90 * upright)
+    axes.set_xlabel("Class")
+    add_colour_bar(axes, image, SCALE)

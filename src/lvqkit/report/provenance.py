@@ -1,0 +1,40 @@
+"""Where the data of a report came from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+SIMULATED = (
+    "Simulated data. These results show how lvqkit works; they say nothing about real people."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class SwayTrace:
+    """The centre of pressure in one trial; ``xy`` has the shape (n_samples, 2)."""
+
+    label: str
+    subject: str
+    xy: NDArray[np.floating]
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a reader must know about the input besides its rows.
+
+    ``left_out`` counts the dropped segments by reason, and ``notes`` are whole sentences.
+    """
+
+    name: str = ""
+    simulated: bool = False
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    sway: Sequence[SwayTrace] = ()
+
+    @property
+    def banners(self) -> list[str]:
+        """What stands above everything else on a page."""
+        return [SIMULATED] if self.simulated else []
