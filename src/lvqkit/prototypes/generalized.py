@@ -1,0 +1,215 @@
+"""The LVQ models that minimise a cost, Σ sigmoid(β μ): one trainer, and a metric for each."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils import assert_all_finite
+from sklearn.utils.extmath import randomized_svd
+
+from lvqkit.prototypes.gradient import GradientTrainer
+from lvqkit.prototypes.lvq import LVQ, Run
+from lvqkit.prototypes.metrics import Diagonal, Matrix, Metric
+from lvqkit.prototypes.rules import TABLE_1
+from lvqkit.prototypes.training_set import TrainingSet
+
+_LEAST_AUTO_BATCHES = 200
+_MOST_METRIC_ENTRIES = 10**8
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Gradient(LVQ):
+    n_epochs: int | str = "auto"
+    batch_size: int = 128
+    beta: float = 8.0
+    noise: float = 0.0
+
+    _auto_step = 0.05
+    _auto_metric_step = 0.01
+
+    def _uses_adam(self) -> bool:
+        return getattr(self, "solver", "adam") == "adam"
+
+    def _planned_steps(self, data: TrainingSet, n_prototypes: int) -> int:
+        n = len(data.y)
+        if not self._uses_adam() or getattr(self, "n_steps", "auto") != "auto":
+            return super()._planned_steps(data, n_prototypes)
+        if self.n_epochs != "auto":
+            return int(self.n_epochs) * n
+        least = _LEAST_AUTO_BATCHES * min(n, self.batch_size)
+        return max(least, min(20 * n, max(2 * n, 1_000_000)))
+
+    def _settle(
+        self, data: TrainingSet, prototypes: np.ndarray, classes: np.ndarray, rng: Any
+    ) -> np.ndarray:
+        return prototypes if self._uses_adam() else super()._settle(data, prototypes, classes, rng)
+
+    def _train(
+        self, data: TrainingSet, prototypes: np.ndarray, classes: np.ndarray, run: Run
+    ) -> np.ndarray:
+        if not self._uses_adam():
+            return super()._train(data, prototypes, classes, run)
+        metric_rate = getattr(self, "relevance_rate", 0.0)
+        trainer = GradientTrainer(
+            self._auto_step if self.learning_rate == "auto" else float(self.learning_rate),
+            self._auto_metric_step if metric_rate == "auto" else float(metric_rate),
+            float(self.beta),
+            getattr(self, "regularization", 0.0),
+            min(len(data.y), self.batch_size),
+            self.noise,
+            getattr(self, "_moments", None) if self.__sklearn_is_fitted__() else None,
+        )
+        metric = self._metric_to_train(data, classes, run.rng)
+        mistakes = np.zeros(run.n_steps, bool)
+        if np.ptp(classes) > 0:  # partial_fit may have met only one class so far
+            order = self._order(data, run, trainer.batch_size)
+            mistakes = trainer.train(
+                data, order, run.start, run.slope, prototypes, classes, metric, run.rng
+            )
+        self._moments = None if run.slope else trainer.moments
+        self._store_metric(metric, classes)
+        self._finish_fit(data, prototypes, classes)
+        return mistakes
+
+    def _metric_to_train(self, data: TrainingSet, classes: np.ndarray, rng: Any) -> Metric:
+        return Metric(np.empty((1, 0), np.float32))
+
+    def _store_metric(self, metric: Metric, classes: np.ndarray) -> None:
+        pass
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _TwoSolvers(_Gradient):
+    solver: str = "adam"
+    n_steps: int | str = "auto"
+    window: float = 0.3
+
+    def _auto_learning_rate(self, data: TrainingSet) -> float:
+        # κ_A is about 1 / (16 d), so the rate grows with the distances d.
+        distance = data.variances.sum() or 1.0
+        return 1.0 * distance / (data.X.shape[1] ** 0.5 if hasattr(self, "relevance_rate") else 1)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _LearntMetric(_Gradient):
+    relevance_rate: float | str = "auto"
+    regularization: float = 0.0
+
+    def _first_map(self, data: TrainingSet, rng: Any) -> np.ndarray:
+        return np.ones(data.X.shape[1])
+
+    def _owners(self, classes: np.ndarray) -> tuple[Any, int]:
+        """Which map each prototype uses, and how many maps there are."""
+        match getattr(self, "local", None):
+            case "class":
+                return classes, len(self.classes_)
+            case "prototype":
+                return np.arange(len(classes)), len(classes)
+        return None, 1
+
+    def _metric_to_train(self, data: TrainingSet, classes: np.ndarray, rng: Any) -> Metric:
+        owners, n_maps = self._owners(classes)
+        fitted = self.__sklearn_is_fitted__()
+        maps = self._metric().maps if fitted else self._first_map(data, rng)[None]
+        if n_maps * maps[0].size > _MOST_METRIC_ENTRIES:
+            raise ValueError(
+                f"{n_maps} metrics of shape {maps[0].shape} exceed the limit of "
+                f"{_MOST_METRIC_ENTRIES:,} entries. Lower rank or n_prototypes."
+            )
+        maps = maps[np.minimum(np.arange(n_maps), len(maps) - 1)]
+        norm = maps.shape[1] ** 0.5  # that of an identity, or of orthonormal rows
+        maps = (maps * (norm / np.linalg.norm(maps[0]))).astype(np.float32)
+        return (Diagonal if maps.ndim == 2 else Matrix)(maps, owners)
+
+    def _store_metric(self, metric: Metric, classes: np.ndarray) -> None:
+        relevances = metric.relevances()
+        if metric.owners is None:
+            self.relevances_ = relevances[0]
+            return
+        self.local_relevances_ = relevances
+        by_prototype = relevances[metric.owners]
+        self.relevances_ = by_prototype.mean(axis=0)
+        self.class_relevances_ = np.array([
+            by_prototype[classes == label].mean(axis=0) if label in classes else self.relevances_
+            for label in range(len(self.classes_))
+        ])  # fmt: skip
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _LearntMatrix(_LearntMetric):
+    rank: int | None = 32
+
+    def project(self, X: Any) -> np.ndarray:
+        """X along the metric's two strongest directions, to plot: shape (n, 2).
+
+        These are the leading eigenvectors of ΩᵀΩ (its mean, if local), each scaled by the root
+        of its eigenvalue. `project(model.prototypes_)` places the prototypes.
+        """
+        if X is not getattr(self, "prototypes_", None):  # they have no column names to check
+            X = self._checked(X)
+            assert_all_finite(X, input_name="X")
+        stacked = self.omega_.reshape(-1, X.shape[1])
+        _, strengths, directions = np.linalg.svd(stacked, full_matrices=False)
+        axes = np.zeros((2, X.shape[1]))
+        axes[: len(strengths)] = directions[:2] * strengths[:2, None] / np.linalg.norm(strengths)
+        axes *= np.where(axes.max(axis=1) < -axes.min(axis=1), -1, 1)[:, None]  # a fixed sign
+        return (X - self.prototypes_.mean(axis=0)) @ axes.T
+
+    def _first_map(self, data: TrainingSet, rng: Any) -> np.ndarray:
+        d = data.X.shape[1]
+        if self.rank is None or self.rank >= d:
+            return np.eye(d)
+        rows = data.X[data.sample(2000)]
+        rows = rows - rows.mean(axis=0, dtype=float)
+        rows = (rows / (np.abs(rows).max() or 1)).astype(np.float32)
+        seed = int(rng.integers(2**31))
+        axes = randomized_svd(rows, self.rank, n_iter=2, random_state=seed)[2]
+        # Fewer rows than the rank leave some axes open.
+        return np.vstack([axes, rng.normal(0, d**-0.5, (self.rank - len(axes), d))])
+
+    def _store_metric(self, metric: Metric, classes: np.ndarray) -> None:
+        super()._store_metric(metric, classes)
+        omega = metric.maps.astype(float)
+        omega /= np.linalg.norm(omega, axis=(1, 2), keepdims=True)
+        self.omega_ = omega[0] if metric.owners is None else omega
+
+    def _metric(self) -> Metric:
+        maps = self.omega_ if self.omega_.ndim == 3 else self.omega_[None]
+        return Matrix(maps, self._owners(self._prototype_classes())[0])
+
+
+class GLVQ(_TwoSolvers):
+    """GLVQ."""
+
+    _rule = TABLE_1["GLVQ"]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GRLVQ(_TwoSolvers, _LearntMetric):
+    """GRLVQ."""
+
+    _rule = TABLE_1["GRLVQ"]
+
+    def _auto_relevance_rate(self, data: TrainingSet) -> float:
+        return 500.0
+
+
+class GMLVQ(_LearntMatrix):
+    """GMLVQ."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class LGRLVQ(_LearntMetric):
+    """LGRLVQ."""
+
+    local: str = "class"
+
+    def _metric(self) -> Metric:
+        return Diagonal(np.sqrt(self.local_relevances_), self._owners(self._prototype_classes())[0])
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class LGMLVQ(_LearntMatrix):
+    """LGMLVQ."""
+
+    local: str = "class"
