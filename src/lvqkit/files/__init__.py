@@ -1,0 +1,1 @@
+"""Recordings, events, tables and models, in and out."""

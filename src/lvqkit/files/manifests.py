@@ -1,0 +1,93 @@
+"""The manifest: the table that lists a study's recordings."""
+
+import os
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lvqkit.files.names import name_key
+from lvqkit.files.tables import read_table
+from lvqkit.runtime.errors import InputError
+
+_FILE_NAMES = ("file", "filename", "recording", "path")
+_SUBJECT_NAMES = ("subject", "subject id", "participant", "participant id")
+
+
+@dataclass(frozen=True)
+class ManifestRow:
+    """One recording of a study. `file` is as typed; the paths are relative to the manifest."""
+
+    file: str
+    path: Path
+    subject: str
+    label: str | None = None
+    events: tuple[Path, ...] = ()
+    baseline: Path | None = None
+    row: int = 0
+    extra: dict[str, str] = field(default_factory=dict)
+
+
+def _resolve(folder: Path, typed: str) -> Path:
+    """Find a file whose name was typed on Windows, or whose accents were stored on macOS."""
+    portable = typed.replace("\\", "/")
+    spellings = [
+        folder / name for name in (portable, unicodedata.normalize("NFD", portable), typed)
+    ]
+    return next(filter(os.path.exists, spellings), spellings[0])
+
+
+def read_manifest(path: str | os.PathLike[str], need_classes: bool = True) -> list[ManifestRow]:
+    """Read the columns `file`, `subject`, and `label` or `events`, and optionally `baseline`.
+
+    A cell of `events` may name several files, one per scorer, separated by `|`. Without
+    `need_classes`, a row may have neither a label nor events. Whether the files exist is not
+    checked here, so that all missing ones can be reported at once.
+    """
+    path = Path(path)
+    known = (*_FILE_NAMES, *_SUBJECT_NAMES, "label", "events", "baseline")
+    table = read_table(path, expect=known, text=True)
+    file, subject = table.require(*_FILE_NAMES), table.require(*_SUBJECT_NAMES)
+    label, events, baseline = (table.find(name) for name in ("label", "events", "baseline"))
+    if len(table) == 0:
+        raise InputError(f"{path}: no recordings are listed. Add a row for each.")
+    if need_classes and label is None and events is None:
+        raise InputError(
+            f"{path}: add a column 'label' (one class for a whole recording) or 'events' "
+            "(the file of its scored events)."
+        )
+    cells = {column: table.texts(column) for column in range(len(table.names))}
+    if "" in cells[file]:
+        table.refuse(cells[file].index(""), file, "must name a recording's file")
+    subjects = table.categories(subject)
+    if label is not None:
+        table.subset([bool(text) for text in cells[label]]).categories(label)
+
+    rows = []
+    for position, number in enumerate(table.cells.index):
+        row: dict[int | None, str] = {column: texts[position] for column, texts in cells.items()}
+        event_files = [name.strip() for name in row.get(events, "").split("|")]
+        event_files = [name for name in event_files if name_key(name) not in ("", "n/a")]
+        reference = row.get(baseline, "")
+        if need_classes and not row.get(label) and not event_files:
+            column = label if label is not None else events
+            assert column is not None
+            table.refuse(
+                position, column, "leaves the recording without a label or events. Fill it in"
+            )
+        rows.append(
+            ManifestRow(
+                file=row[file],
+                path=_resolve(path.parent, row[file]),
+                subject=str(subjects[position]),
+                label=row.get(label) or None,
+                events=tuple(_resolve(path.parent, name) for name in event_files),
+                baseline=None if reference in ("", "n/a") else _resolve(path.parent, reference),
+                row=int(number),
+                extra={
+                    name: row[column]
+                    for column, name in enumerate(table.names)
+                    if name and column not in (file, subject, label, events, baseline)
+                },
+            )
+        )
+    return rows

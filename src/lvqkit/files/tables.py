@@ -1,0 +1,297 @@
+"""The one reader of tables, for feature tables, manifests, event sheets and text signals."""
+
+import io
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NoReturn
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from lvqkit.files.names import listed, name_key, quoted, split_unit
+from lvqkit.files.numerals import parse_number
+from lvqkit.files.table_layout import Layout, find_layout
+from lvqkit.files.table_writing import unescape_text
+from lvqkit.files.text import read_bytes, to_utf8
+from lvqkit.files.workbooks import WORKBOOK_SIGNATURES, read_sheets
+from lvqkit.runtime.errors import InputError
+
+MAX_COLUMNS = 100_000
+MAX_CELLS = 500_000_000
+_CELLS_PER_CHUNK = 2_000_000
+_SUMMARY_WORDS = ("total", "totals", "grandtotal", "sum", "summe", "gesamt", "mean", "average")
+
+
+def _clean(text: str) -> str:
+    return unescape_text(unicodedata.normalize("NFC", text).strip())
+
+
+@dataclass
+class Table:
+    """A table's cells, by column number; the index of `cells` holds the rows' numbers in the file.
+
+    Cells become numbers or text on request, and a cell that cannot is refused with its place.
+    """
+
+    path: Path
+    names: list[str]
+    cells: pd.DataFrame
+    decimal: str = "."
+    units_row: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @cached_property
+    def _columns_by_key(self) -> dict[str, list[int]]:
+        columns: dict[str, list[int]] = {}
+        for column, name in enumerate(self.names):
+            columns.setdefault(name_key(name), []).append(column)
+        return columns
+
+    def find(self, *names: str, units: bool = False) -> int | None:
+        """Find the column with the first of these names, whatever its letter case and spacing.
+
+        With `units`, a unit in brackets may follow the name.
+        """
+        for name in names:
+            key = name_key(name)
+            found = self._columns_by_key.get(key, [])
+            if units and not found:
+                bare = (name_key(split_unit(heading)[0]) for heading in self.names)
+                found = [column for column, other in enumerate(bare) if other == key]
+            found = [column for column in found if self.names[column] == name] or found
+            if len(found) > 1:
+                raise InputError(
+                    f"{self.path}: columns {found[0] + 1} and {found[1] + 1} are both named "
+                    f"{name!r}. Rename or remove one."
+                )
+            if found:
+                return found[0]
+        return None
+
+    def require(self, *names: str, units: bool = False) -> int:
+        """Find a column as `find` does, or say which columns there are."""
+        column = self.find(*names, units=units)
+        if column is None:
+            raise InputError(
+                f"{self.path}: there is no column {names[0]!r}. The header has "
+                f"{listed(self.names)}; check the name, and that the table starts with its header."
+            )
+        return column
+
+    def subset(self, keep: Sequence[bool] | NDArray[np.bool_]) -> "Table":
+        """Return the rows for which `keep` is true."""
+        return replace(self, cells=self.cells[np.asarray(keep, dtype=bool)])
+
+    def unit(self, column: int) -> str:
+        """The unit in a column's heading or in the row below it, or an empty string."""
+        below = self.units_row[column] if column < len(self.units_row) else ""
+        return split_unit(self.names[column])[1] or below
+
+    def refuse(self, position: int, column: int, problem: str) -> NoReturn:
+        """Raise an error that gives a cell's place and content, followed by `problem`."""
+        row = self.cells.iloc[position]
+        found = "the empty cell" if pd.isna(row[column]) else quoted(str(row[column]))
+        name = quoted(self.names[column]) if self.names[column] else column + 1
+        message = f"{self.path}, row {row.name}, column {name}: {found} {problem}."
+        if row.count() == 1 and len(row) > 2:
+            message += f" The row holds only {quoted(str(row.dropna().iloc[0]))}."
+        raise InputError(message)
+
+    def numbers(self, column: int, allow_missing: bool = False) -> NDArray[np.float64]:
+        """Read a column as finite numbers; with `allow_missing`, NaN and infinity may occur."""
+        cells = self.cells[column]
+        if cells.dtype.kind in "fiu":
+            values = cells.to_numpy(np.float64)
+        else:
+            values = np.empty(len(cells))
+            for position, cell in enumerate(cells.tolist()):
+                try:
+                    is_parsed = type(cell) in (float, int)
+                    values[position] = cell if is_parsed else parse_number(str(cell), self.decimal)
+                except (ValueError, OverflowError) as error:
+                    self.refuse(position, column, str(error))
+        if not allow_missing and not np.isfinite(values).all():
+            position = int(np.argmin(np.isfinite(values)))
+            self.refuse(position, column, "is not a finite number. Fill it in, or remove the row")
+        return values
+
+    def texts(self, column: int) -> list[str]:
+        """Read a column as text without surrounding spaces; an empty cell gives ''."""
+        codes, spellings = pd.factorize(self.cells[column])
+        cleaned = [*(_clean(str(spelling)) for spelling in spellings), ""]
+        return [cleaned[code] for code in codes]
+
+    def categories(self, column: int) -> NDArray[np.str_]:
+        """Read labels or subjects, refusing an empty cell and two spellings of one value."""
+        texts = self.texts(column)
+        first_spelling: dict[str, str] = {}
+        for text in dict.fromkeys(texts):
+            if not text or len(text) > 1000:
+                self.refuse(
+                    texts.index(text), column, "needs a short value. Fill it in, or remove the row"
+                )
+            other = first_spelling.setdefault(name_key(text), text)
+            if other != text:
+                self.refuse(
+                    texts.index(text),
+                    column,
+                    f"differs from {quoted(other)} in row {self.cells.index[texts.index(other)]} "
+                    "only in letter case, spacing, a full stop or zeros. Spell them alike if they "
+                    "are the same, and clearly apart if not",
+                )
+        if self.cells[column].nunique() > len(first_spelling):
+            self.notes.append(
+                f"Values of {quoted(self.names[column])} that differ only in surrounding spaces "
+                "or in how an accent is stored are read as one."
+            )
+        return np.array(texts, dtype=str)
+
+
+def _first_lines(content: bytes) -> list[bytes]:
+    for size in (2**14, 2**19, 2**24):
+        lines = content[:size].splitlines(keepends=True)
+        if size >= len(content):
+            return lines[:300]
+        if len(lines) > 100:
+            break
+    return lines[: min(300, len(lines) - 1)]
+
+
+def _locate(content: bytes, expected: Callable[[str], bool]) -> tuple[Layout, int] | None:
+    """Return the layout, and the byte at which the data begins."""
+    lines = _first_lines(content)
+    layout = find_layout([line.decode(errors="replace") for line in lines], expected)
+    return layout and (layout, sum(map(len, lines[: layout.first_line])))
+
+
+def _choose_sheet(path: Path, sheets: dict[str, bytes], expected: Callable[[str], bool]) -> bytes:
+    def rank(content: bytes) -> tuple[bool, bool]:
+        found = _locate(content, expected)
+        names = [split_unit(name)[0] for name in found[0].names if name] if found else []
+        return len(names) > 1, any(map(expected, names))
+
+    ranks = {name: rank(content) for name, content in sheets.items()}
+    best = [name for name in sheets if ranks[name] == max(ranks.values())]
+    if len(best) > 1:
+        raise InputError(
+            f"{path}: the sheets {listed(best)} each hold a table. Put all rows on one sheet, "
+            "or hide the sheets that are not meant."
+        )
+    return sheets[best[0]] if best else b""
+
+
+def _parse(path: Path, content: bytes, start: int, layout: Layout, text: list[int]) -> pd.DataFrame:
+    n_lines = max(content.count(b"\n"), content.count(b"\r"))
+    if layout.width > MAX_COLUMNS or layout.width * n_lines > MAX_CELLS:
+        raise InputError(
+            f"{path}: {n_lines:,} rows of {layout.width:,} columns are past the limit of "
+            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Use a part of the table."
+        )
+    source = io.BytesIO(content)
+    source.seek(start)
+    try:
+        chunks = pd.read_csv(
+            source,
+            sep=layout.separator,
+            decimal=layout.decimal,
+            header=None,
+            names=range(layout.width + 1),  # one to spare, which shows a row that is too long
+            dtype=dict.fromkeys(text, object) or None,
+            keep_default_na=False,
+            na_values=[""],
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            encoding_errors="replace",
+            low_memory=False,
+            chunksize=max(2000, _CELLS_PER_CHUNK // layout.width),
+        )
+        with chunks:
+            cells = pd.concat(list(chunks), ignore_index=True)
+    except (ValueError, OverflowError) as error:
+        place = re.search(r"(line|row) (\d+)", str(error))
+        row = f", row {int(place[2]) + layout.first_row - (place[1] == 'line')}" if place else ""
+        raise InputError(
+            f"{path}{row}: there are more cells than in the header, or a quotation mark is not "
+            f"closed. Put cells that contain {layout.separator!r} in quotation marks."
+        ) from None
+    cells.index = pd.RangeIndex(layout.first_row, layout.first_row + len(cells))
+    filled = cells.notna().to_numpy()
+    beyond = filled[:, len(layout.names) :].any(axis=1)
+    if beyond.any():
+        raise InputError(
+            f"{path}, row {cells.index[np.argmax(beyond)]}: there are more cells than the "
+            f"{len(layout.names)} of the header ({listed(layout.names, 5)}). Name every column, "
+            f"and put cells that contain {layout.separator!r} in quotation marks."
+        )
+    used = filled.any(axis=1)
+    cells = cells.iloc[:, : len(layout.names)]
+    return cells if used.all() else cells[used]
+
+
+def _refuse_summary_row(table: Table) -> None:
+    if len(table) < 2:
+        return
+    for column in range(min(3, len(table.names))):
+        cells = table.cells[column]
+        last = cells.iloc[-1]
+        is_summary = isinstance(last, str) and name_key(last.rstrip(": ")) in _SUMMARY_WORDS
+        if is_summary and (cells == last).sum() == 1:
+            table.refuse(len(table) - 1, column, "begins a row of totals. Remove the row")
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    expect: Collection[str] = (),
+    text: Collection[str] | Literal[True] = (),
+) -> Table:
+    """Read a table as people save it: CSV in any dialect, gzipped or not, or a workbook.
+
+    Parameters
+    ----------
+    path : path
+    expect : collection of str
+        Names that the header may have. They help to find it below a title.
+    text : collection of str, or True for all
+        Columns to keep as written even if they look like numbers, as the subject `01` does.
+    """
+    path = Path(path)
+    keys = {name_key(name) for name in expect}
+
+    def expected(name: str) -> bool:
+        return name_key(name) in keys
+
+    content = read_bytes(path)
+    if content.startswith(WORKBOOK_SIGNATURES):
+        content = _choose_sheet(path, read_sheets(path, content), expected)
+    else:
+        content = to_utf8(content)
+    if re.search(rb"[\x01-\x08\x0e-\x19]", content[:2000]):
+        raise InputError(f"{path}: the file is not text, nor any other format that can be read.")
+    content = content.replace(b"\0", b"").removesuffix(b"\x1a")
+    found = _locate(content, expected)
+    if found is None:
+        problem = "has no header" if content[:10000].strip() else "is empty"
+        raise InputError(f"{path}: the table {problem}. Its first row must name the columns.")
+    layout, start = found
+    names = [_clean(name) for name in layout.names]
+    text_keys = set() if text is True else {name_key(name) for name in text}
+    as_text = [
+        column
+        for column, name in enumerate(names)
+        if text is True or not layout.numeric[column] or name_key(name) in text_keys
+    ]
+    table = Table(
+        path, names, _parse(path, content, start, layout, as_text), layout.decimal, layout.units
+    )
+    _refuse_summary_row(table)
+    return table

@@ -1,0 +1,55 @@
+"""Read the sheets of a workbook as text, so that one reader serves every kind of table."""
+
+import csv
+import datetime
+import io
+import zipfile
+from pathlib import Path
+
+from lvqkit.files.text import check_size
+from lvqkit.runtime.errors import InputError
+
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx, xlsb and ods; xls
+
+
+def _as_text(cell: object) -> object:
+    if isinstance(cell, float):
+        if cell.is_integer() and abs(cell) < 1e15:
+            return int(cell)
+        text = repr(cell)
+        return f"{text}0" if text[-4:-3] == "." else text  # 1.234 could be taken for thousands
+    if isinstance(cell, datetime.timedelta):
+        minutes, seconds = divmod(cell.total_seconds(), 60)
+        return f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+    return cell
+
+
+def read_sheets(path: Path, raw: bytes) -> dict[str, bytes]:
+    """Return each visible sheet that has content as tab-separated UTF-8, by its name."""
+    import python_calamine as calamine
+
+    sheets = {}
+    try:
+        if raw.startswith(b"PK"):
+            with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+                check_size(path, sum(member.file_size for member in archive.infolist()))
+        workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(raw))
+        for sheet in workbook.sheets_metadata:
+            if (sheet.visible, sheet.typ) != (
+                calamine.SheetVisibleEnum.Visible,
+                calamine.SheetTypeEnum.WorkSheet,
+            ):
+                continue
+            cells = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
+            rows = cells.to_python(skip_empty_area=False)
+            if rows:
+                text = io.StringIO()
+                csv.writer(text, delimiter="\t").writerows(map(_as_text, row) for row in rows)
+                sheets[sheet.name] = text.getvalue().encode()
+    except InputError:
+        raise
+    except Exception as error:  # zipfile and calamine have many errors for a damaged file
+        raise InputError(
+            f"{path}: the file cannot be read as a workbook ({error}). Save it as xlsx or CSV."
+        ) from None
+    return sheets

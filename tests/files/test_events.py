@@ -1,0 +1,169 @@
+import datetime
+
+import edfio
+import mne
+import numpy as np
+import pytest
+
+from lvqkit.files.events import read_event_sheet, read_events, write_events
+from lvqkit.files.recordings import open_recording
+from lvqkit.files.signals import ArrayRecording, events_frame
+from lvqkit.runtime.errors import InputError
+from tests.files.edf_files import noise, signal, write
+from tests.files.workbooks import workbook
+
+START = datetime.time(23, 59, 0)
+EXPECTED = [[10.5, 2.0, "sleep"], [58.0, 5.0, "sleep"], [90.0, 1.5, "blink"]]
+
+
+def recording_from(start_time=START, seconds=120):
+    recording = ArrayRecording(np.zeros((1, seconds)), 1, ["C3"])
+    recording.start_time = start_time
+    return recording
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def saved(content):
+        path = tmp_path / "events.tsv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return saved
+
+
+def rows(events):
+    return events.to_numpy().tolist()
+
+
+SAME_EVENTS = {
+    "BIDS": "onset\tduration\ttrial_type\n10.5\t2\tsleep\n58\t5\tsleep\n90\t1.5\tblink\n",
+    "unsorted": "Type;Start;End\nblink;90;91,5\nsleep;10,5;12,5\nsleep;58;63\n",
+    "units": "onset_ms,Duration [s],event\n10500,2,sleep\n58000,5,sleep\n90000,1.5,blink\n",
+    "clock": "start,end,type\n23:59:10.5,23:59:12.5,sleep\n23:59:58,00:00:03,sleep\n"
+    "00:00:30,00:00:31.5,blink\n",
+    "clock with dates": "start,duration,type\n1/2/24 11:59:10.5 PM,2,sleep\n"
+    "1/2/24 11:59:58 PM,5,sleep\n1/3/24 12:00:30 AM,1.5,blink\n",
+    "elapsed": "onset,duration,type\n0:00:10.5,0:00:02,sleep\n0:00:58,0:00:05,sleep\n"
+    "0:01:30,0:00:01.5,blink\n".replace("onset", "onset (elapsed)"),
+    "workbook": workbook(
+        scores=[
+            ["Scored events"],
+            ["Start", "Duration", "Event"],
+            [datetime.time(23, 59, 10, 500000), datetime.timedelta(seconds=2), "sleep"],
+            [datetime.time(23, 59, 58), datetime.timedelta(seconds=5), "sleep"],
+            [datetime.time(0, 0, 30), datetime.timedelta(seconds=1.5), "blink"],
+        ]
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SAME_EVENTS)
+def test_events_are_the_same_however_the_sheet_gives_them(saved, name):
+    assert rows(read_events(saved(SAME_EVENTS[name]), recording_from())) == EXPECTED
+
+
+def test_annotations_within_the_recording_give_the_same_events(tmp_path):
+    marks = [edfio.EdfAnnotation(*event) for event in EXPECTED]
+    path = write(tmp_path / "a.edf", [signal("C3", noise(120))], starttime=START, annotations=marks)
+    assert rows(read_events(path, open_recording(path))) == EXPECTED
+
+
+def test_a_file_of_annotations_that_starts_later_is_aligned_by_the_clock(tmp_path):
+    marks = [edfio.EdfAnnotation(onset - 70, *rest) for onset, *rest in EXPECTED]
+    path = write(tmp_path / "a.edf", [], starttime=datetime.time(0, 0, 10), annotations=marks)
+    assert rows(read_events(path, recording_from())) == EXPECTED
+
+
+def test_marks_overlaps_and_missing_values_follow_the_documented_rule(saved):
+    text = "onset\tduration\ttrial_type\n1\tn/a\ta\n2\t5\ta\n3\t5\tn/a\nn/a\t1\ta\n"
+    events = read_events(saved(text))
+    assert rows(events) == [[1, 0, "a"], [2, 5, "a"], [3, 5, "n/a"]]
+    assert "row 5" in events.attrs["notes"][0]
+
+
+def test_a_bare_list_of_onsets_gives_marks(saved):
+    assert rows(read_events(saved("onset\n1.5\n7\n"))) == [[1.5, 0, "event"], [7, 0, "event"]]
+
+
+def test_events_outside_the_recording_are_counted(saved):
+    events = read_events(saved(SAME_EVENTS["BIDS"]), recording_from(seconds=60))
+    assert events.attrs["notes"] == ["1 of 3 events lie outside the recording"]
+
+
+def test_a_header_alone_means_no_events(saved):
+    events = read_events(saved("onset\tduration\ttrial_type\n"), recording_from())
+    assert (len(events), list(events)) == (0, ["onset", "duration", "trial_type"])
+
+
+def test_types_that_differ_in_case_are_joined_with_a_note(saved):
+    events = read_events(saved("onset,duration,type\n1,1,Sleep\n3,1,sleep\n5,1,sleep\n"))
+    assert set(events["trial_type"]) == {"sleep"}
+    assert "'Sleep' is read as 'sleep'" in events.attrs["notes"][0]
+
+
+def test_times_with_colons_are_read_in_the_only_way_that_fits(saved):
+    path = saved("onset,duration\n00:01:30,1\n")
+    assert read_events(path, recording_from(datetime.time(14, 0)))["onset"][0] == 90
+    assert read_events(path, recording_from(datetime.time(0, 1), 60))["onset"][0] == 30
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("onset,duration\n10500,2\n58000,5\n", "all 2 events.*time base"),
+        ("onset,duration\n00:00:30,1\n", "both as clock times and as time elapsed"),
+        ("onset,duration\n23:59,1\n", "row 2.*hours and minutes, or minutes and seconds"),
+        ("onset,duration\n23:59:10,1\n23:59:20,1\n30,1\n", "row 4.*not a time like the others"),
+        ("start,end\n1,2\n9,8\n", "row 3: the event ends before it starts"),
+        ("onset [samples],duration\n100,2\n", "unit 'samples'"),
+        ("onset,duration\n1,2\nca. 5,2\n", "row 3, column 'onset': 'ca. 5'"),
+        ("when,duration\n1,2\n", "no column 'onset'"),
+    ],
+)
+def test_an_unclear_sheet_is_refused_with_the_cause(saved, text, message):
+    with pytest.raises(InputError, match=f"events.tsv.*{message}"):
+        read_events(saved(text), recording_from())
+
+
+def test_clock_times_need_a_start_time(saved):
+    with pytest.raises(InputError, match="start time is not known"):
+        read_events(saved(SAME_EVENTS["clock"]))
+
+
+def test_a_sheet_for_the_whole_study_gives_each_recording_its_rows(saved):
+    sheet = read_event_sheet(
+        saved("Recording,onset,duration,type,Rater\nS1,1,2,a,X\ns2.edf,3,4,a,X\nS1,5,6,a,Y\n")
+    )
+    assert rows(sheet.select(file="night/s1.edf")) == [[1, 2, "a", "X"], [5, 6, "a", "Y"]]
+    assert rows(sheet.select(file="s3.edf")) == []
+    sheet.check_claimed([("night/s1.edf", "1"), ("s2.edf", "2")])
+    with pytest.raises(InputError, match=r"'s2.edf' matches no recording"):
+        sheet.check_claimed([("night/s1.edf", "1")])
+    with pytest.raises(InputError, match="several recordings"):
+        sheet.select()
+
+
+def test_a_sheet_by_subject_cannot_serve_two_recordings_of_one_subject(saved):
+    sheet = read_event_sheet(saved("subject,onset,duration\n1,1,2\n2,3,4\n"))
+    assert rows(sheet.select(subject="02")) == [[3, 4, "event"]]
+    with pytest.raises(InputError, match="'1' matches several recordings"):
+        sheet.check_claimed([("a.edf", "1"), ("b.edf", "1"), ("c.edf", "2")])
+
+
+@pytest.mark.parametrize("name", ["out.tsv", "out.csv", "out.edf"])
+@pytest.mark.parametrize("count", [0, 2])
+def test_written_events_are_read_back(tmp_path, name, count):
+    events = events_frame([1.234, 60], [2.5, 0], ["=müde()", "mark"])[:count]
+    write_events(events, tmp_path / name, START)
+    assert rows(read_events(tmp_path / name, recording_from())) == rows(events)
+
+
+def test_written_files_are_bids_and_annotations_that_mne_reads(tmp_path):
+    events = events_frame([0.1 + 0.2], [2], ["sleep"]).assign(probability=np.nan)
+    write_events(events, tmp_path / "out.tsv")
+    write_events(events, tmp_path / "out.edf")
+    expected = b"onset\tduration\ttrial_type\tprobability\n0.3\t2.0\tsleep\tn/a\n"
+    assert (tmp_path / "out.tsv").read_bytes() == expected
+    [mark] = mne.read_annotations(tmp_path / "out.edf")
+    assert (mark["onset"], mark["duration"], mark["description"]) == (0.3, 2, "sleep")

@@ -1,0 +1,126 @@
+import gzip
+import sys
+
+import mne
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.io import savemat
+
+from lvqkit.files.recordings import open_recording
+from lvqkit.runtime.errors import InputError
+
+MICROVOLTS = np.random.default_rng(0).normal(0, 20, (2, 1000))
+
+
+@pytest.fixture
+def raw():
+    info = mne.create_info(["C3", "A2"], 100, "eeg")
+    raw = mne.io.RawArray(MICROVOLTS * 1e-6, info, verbose="error")
+    return raw.set_annotations(mne.Annotations([4], [1.5], ["microsleep"]))
+
+
+def text_file(tmp_path, text, name="trial.txt"):
+    path = tmp_path / name
+    path.write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Time[s]\tCOPx[cm]\n0.01\t1.5\n0.02\t-2.5\n0.03\t4\n",
+        "Trial 1\n\nZeit (ms);COPx (mm)\n10;15,0\n20;-25,0\n30;40\n",
+        "time,COPx\ns,m\n0,0.015\n0.01,-0.025\n0.02,0.04\n",
+        "  time   COPx[cm]\n  0.00   1.5\n  0.01  -2.5\n  0.02   4.0\n",
+        "t,COPx [cm],remark\n0,1.5,start\n0.01,-2.5,\n0.02,4,\n",
+    ],
+)
+@pytest.mark.parametrize("name", ["trial.txt", "trial.tsv.gz"])
+def test_text_signals_are_read_in_any_layout(tmp_path, text, name):
+    channel = open_recording(text_file(tmp_path, text, name)).channel("copx")
+    assert (channel.rate, channel.unit) == (100, "m")
+    assert_allclose(channel.read(0, 3), [0.015, -0.025, 0.04], rtol=1e-6)
+
+
+def test_rounded_time_stamps_give_the_true_rate_and_missing_rows_a_gap(tmp_path):
+    rows = "".join(f"{n / 256:.3f},{n}\n" for n in [*range(512), *range(768, 1024)])
+    recording = open_recording(text_file(tmp_path, "time,C3 [uV]\n" + rows))
+    assert (recording.channel("C3").rate, recording.spans) == (256, [(0, 2), (3, 4)])
+    assert recording.channel("C3").read(3.5, 2).tolist() == [896, 897]
+
+
+def test_missing_samples_in_text_are_nan(tmp_path):
+    recording = open_recording(text_file(tmp_path, "time,C3[uV]\n0,1\n0.5,\n1,NaN\n1.5,2\n"))
+    assert np.isnan(recording.channel("C3").read(0, 4)).tolist() == [False, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x[cm],y[cm]\n1.5,2\n3,4\n", "sampling rate is unknown"),
+        ("0.01,1.5\n0.02,2.5\n", "no header"),
+        ("time,x[cm]\n0,1\n10,2\n20,3\n", r"'time \[s\]' or 'time \[ms\]'"),
+        ("time,x[cm]\n0,1\n0.1,2\n0.1,3\n", "row 4.*not later"),
+        ("time,x[cm]\n0,1\n0.1,oops\n0.2,3\n", "row 3.*'oops' is not a number"),
+    ],
+)
+def test_unclear_text_signals_are_refused_with_the_cause(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        open_recording(text_file(tmp_path, text)).channel("x")
+
+
+def test_a_given_rate_stands_in_for_the_column_of_times(tmp_path):
+    assert open_recording(text_file(tmp_path, "x[cm],y[cm]\n1.5,2\n3,4\n"), rate=4).duration == 0.5
+
+
+def test_a_cropped_raw_counts_from_its_own_first_sample(raw):
+    recording = open_recording(raw.crop(tmin=3))
+    assert recording.annotations.to_numpy().tolist() == [[1.0, 1.5, "microsleep"]]
+    expected = (MICROVOLTS[0] - MICROVOLTS[1])[400:450]
+    assert_allclose(recording.channel("C3-M2").read(1, 50), expected, atol=1e-4)
+
+
+def test_joined_raws_are_separate_spans(raw):
+    recording = open_recording(mne.concatenate_raws([raw, raw.copy()], verbose="error"))
+    assert recording.spans == [(0, 10), (10, 20)]
+
+
+def test_a_fif_file_is_read(raw, tmp_path):
+    raw.save(tmp_path / "night_raw.fif", verbose="error")
+    recording = open_recording(tmp_path / "night_raw.fif")
+    assert_allclose(recording.channel("C3").read(0, 1000), MICROVOLTS[0], atol=1e-4)
+    assert len(recording.fingerprint()) == 32
+
+
+def test_an_eeglab_file_is_read(tmp_path):
+    labels = np.array([("C3",), ("A2",)], dtype=[("labels", object)])
+    fields = {"nbchan": 2.0, "pnts": 1000.0, "trials": 1.0, "srate": 100.0, "xmin": 0.0}
+    content = fields | {"data": MICROVOLTS, "chanlocs": labels, "event": np.empty(0)}
+    savemat(tmp_path / "night.set", {"EEG": content}, appendmat=False)
+    channel = open_recording(tmp_path / "night.set").channel("A2")
+    assert_allclose(channel.read(0, 1000), MICROVOLTS[1], atol=1e-4)
+
+
+def test_each_epoch_is_a_span_with_its_event(raw):
+    events = np.array([[100, 0, 1], [600, 0, 2]])
+    epochs = mne.Epochs(raw, events, {"a": 1, "b": 2}, 0, 1.99, baseline=None, verbose="error")
+    recording = open_recording(epochs)
+    assert recording.annotations.to_numpy().tolist() == [[0, 2, "a"], [2, 2, "b"]]
+    assert_allclose(recording.channel("C3").read(2, 200), MICROVOLTS[0, 600:800], atol=1e-4)
+
+
+def test_overlapping_epochs_are_refused(raw):
+    with pytest.raises(InputError, match="overlap"):
+        open_recording(mne.make_fixed_length_epochs(raw, 2, overlap=1, verbose="error"))
+
+
+def test_a_damaged_file_for_mne_is_an_input_error(tmp_path):
+    with pytest.raises(InputError, match="MNE cannot read"):
+        open_recording(text_file(tmp_path, "nonsense", "night.vhdr"))
+
+
+def test_without_mne_the_error_names_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mne", None)
+    with pytest.raises(InputError, match="pip install mne"):
+        open_recording(text_file(tmp_path, "", "night.vhdr"))
