@@ -1,0 +1,170 @@
+"""Three ways to hold a kernel matrix, behind the two operations that the solver needs."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from lvqkit.svm.kernels import Embedding, Kernel, spans
+from lvqkit.svm.smo import gather_block, subtract_rows
+
+# Up to this many samples the solver works on all at once.
+SMALL = 1400
+_TINY = 200
+_ROWS_AT_ONCE = 1024
+
+
+class KernelMatrix(ABC):
+    """The kernel between all samples of one two-class problem."""
+
+    def __init__(self, embedding: Embedding, budget: float, kernel: Kernel | None = None) -> None:
+        self.embedding, self.budget = embedding, budget
+        self.kernel = kernel or embedding.kernel
+        self._magnitudes = embedding.magnitudes(self.kernel)
+
+    def block(self, rows: np.ndarray) -> np.ndarray:
+        """K[rows][:, rows], for ascending rows."""
+        return self.embedding.values(self.embedding.left(rows), self.embedding.points[rows])
+
+    @abstractmethod
+    def subtract(
+        self, rows: np.ndarray, weights: np.ndarray, out: np.ndarray, wanted: np.ndarray
+    ) -> None:
+        """out -= weights @ K[rows]. `wanted` marks the samples whose rows are worth keeping."""
+
+    def noise(self, coef: np.ndarray) -> float:
+        """The error in decision values that float64 would remove."""
+        return single_noise(coef, self._magnitudes) if self.embedding.single else 0.0
+
+    def in_double(self) -> "KernelMatrix":
+        """The same matrix in float64."""
+        return kernel_matrix(self.kernel, self.embedding.X, self.budget, single=False)
+
+
+class WholeMatrix(KernelMatrix):
+    """Every value, computed at once. It never changes, so threads can share it.
+
+    `products`, from `whole_products`, serve any kernel that differs only in its parameters.
+    """
+
+    def __init__(
+        self,
+        embedding: Embedding,
+        budget: float,
+        kernel: Kernel | None = None,
+        products: np.ndarray | None = None,
+    ) -> None:
+        super().__init__(embedding, budget, kernel)
+        if products is None:
+            self.values = products = whole_products(embedding)
+        else:
+            self.values = np.empty_like(products)
+        factor = self.kernel.gamma / embedding.kernel.gamma
+        for rows in spans(len(products), (1 << 16) // len(products)):
+            self.kernel.apply(products[rows], factor, self.values[rows])
+
+    def block(self, rows: np.ndarray) -> np.ndarray:
+        if len(rows) == len(self.values):
+            return self.values
+        block = np.empty((len(rows), len(rows)), self.values.dtype)
+        gather_block(self.values, rows.astype(np.uint32), block)
+        return block
+
+    def subtract(
+        self, rows: np.ndarray, weights: np.ndarray, out: np.ndarray, wanted: np.ndarray
+    ) -> None:
+        subtract_rows(self.values, rows, weights, out)
+
+
+class RowCache(KernelMatrix):
+    """Rows computed when they are first needed, and kept as far as the budget goes."""
+
+    def __init__(self, embedding: Embedding, budget: float) -> None:
+        super().__init__(embedding, budget)
+        n = len(embedding)
+        capacity = int(min(n, budget // (n * embedding.dtype.itemsize)))
+        self._values = np.empty((capacity, n), embedding.dtype)
+        self._slot_of = np.full(n, -1)
+        self._row_in = np.full(capacity, -1)
+        self._used = 0
+
+    def subtract(
+        self, rows: np.ndarray, weights: np.ndarray, out: np.ndarray, wanted: np.ndarray
+    ) -> None:
+        missing = rows[self._slot_of[rows] < 0]
+        if len(self._values) < len(out):
+            missing = missing[wanted[missing]]
+        self._admit(missing, rows, wanted)
+        slots = self._slot_of[rows]
+        held = slots >= 0
+        subtract_rows(self._values, slots[held], weights[held], out)
+        self._stream(rows[~held], weights[~held], out)
+
+    def _admit(self, missing: np.ndarray, in_use: np.ndarray, wanted: np.ndarray) -> None:
+        """Wanted rows are never evicted: the solver cycles through them, which defeats LRU."""
+        embedding, start = self.embedding, self._used
+        fresh, rest = np.split(missing, [len(self._values) - start])
+        for part in spans(len(fresh), _ROWS_AT_ONCE):
+            target = self._values[start + part.start : start + part.stop]
+            embedding.values(embedding.left(fresh[part]), embedding.points, target)
+        self._used += len(fresh)
+        self._assign(fresh, np.arange(start, self._used))
+        if len(rest):
+            keep = wanted.copy()
+            keep[in_use] = True
+            slots = np.flatnonzero(~keep[self._row_in])[: len(rest)]
+            self._slot_of[self._row_in[slots]] = -1
+            for part in spans(len(slots), 256):
+                left = embedding.left(rest[part])
+                self._values[slots[part]] = embedding.values(left, embedding.points)
+            self._assign(rest[: len(slots)], slots)
+
+    def _assign(self, rows: np.ndarray, slots: np.ndarray) -> None:
+        self._slot_of[rows], self._row_in[slots] = slots, rows
+
+    def _stream(self, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+        embedding = self.embedding
+        for part in spans(len(rows), min(_ROWS_AT_ONCE, embedding.tile_size >> 10)):
+            left = embedding.left(rows[part])
+            order = np.arange(len(left))
+            for columns in spans(len(out), embedding.tile_size // len(left)):
+                tile = embedding.values(left, embedding.points[columns])
+                subtract_rows(tile, order, weights[part], out[columns])
+
+
+class LinearMatrix(KernelMatrix):
+    """The linear kernel, which needs no rows: K β = X (Xᵀ β)."""
+
+    def subtract(
+        self, rows: np.ndarray, weights: np.ndarray, out: np.ndarray, wanted: np.ndarray
+    ) -> None:
+        points = self.embedding.points
+        out -= points @ (weights @ points[rows])
+
+
+def kernel_matrix(
+    kernel: Kernel, X: np.ndarray, budget: float, single: bool = True
+) -> KernelMatrix:
+    """The quickest form for one fit, within `budget` bytes."""
+    embedding = Embedding(kernel, X, single and len(X) > _TINY)
+    if len(X) <= SMALL and whole_bytes(embedding) <= budget:
+        return WholeMatrix(embedding, budget)
+    return (LinearMatrix if kernel.name == "linear" else RowCache)(embedding, budget)
+
+
+def whole_bytes(embedding: Embedding) -> int:
+    """The memory that the whole matrix takes."""
+    return len(embedding) ** 2 * embedding.dtype.itemsize
+
+
+def whole_products(embedding: Embedding) -> np.ndarray:
+    """The kernel's arguments between all samples."""
+    n = len(embedding)
+    products = np.empty((n, n), embedding.dtype)
+    for rows in spans(n, _ROWS_AT_ONCE):
+        embedding.products(embedding.left(rows), embedding.points, products[rows])
+    return products
+
+
+def single_noise(coef: np.ndarray, magnitudes: np.ndarray) -> float:
+    """The typical error of Σ coef K(x, ·) where each kernel value is rounded to float32."""
+    return float(np.finfo(np.float32).eps * np.linalg.norm(coef * magnitudes))
