@@ -41,7 +41,9 @@ def simulate_balance(
     files, manifest = {}, ["file,subject,label"]
     for number, rng in enumerate(np.random.default_rng(seed).spawn(n_subjects), start=1):
         weight, corner = rng.uniform(520, 900), rng.uniform(0.2, 0.35)
-        habit = np.array([[0.4], [0.7]]) * rng.lognormal(0, 0.25) / (1 + (frequencies / corner) ** 2)
+        habit = (
+            np.array([[0.4], [0.7]]) * rng.lognormal(0, 0.25) / (1 + (frequencies / corner) ** 2)
+        )
         for trial, label in enumerate(["sober", "impaired"] * n_trials, start=1):
             amplitudes = habit * rng.lognormal(0, 0.12, (2, 1))
             if label == "impaired":

@@ -1,0 +1,50 @@
+"""Features that were computed before, found again by the samples' content and the settings."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from numpy.typing import NDArray
+
+from lvqkit.runtime.checkpoints import Checkpoint
+
+MAX_CACHE_BYTES = 2**30
+Arrays = tuple[NDArray[Any], ...]
+
+
+def cache_folder() -> Path | None:
+    """The folder under `LVQKIT_CACHE` or the user's cache; None if that variable is "off"."""
+    chosen = os.environ.get("LVQKIT_CACHE") or platformdirs.user_cache_dir("lvqkit")
+    return None if chosen == "off" else Path(chosen) / "features"
+
+
+def cached(compute: Callable[[], Arrays], *dependencies: Any) -> Arrays:
+    """Load the result or compute and store it. A cache that fails only costs time."""
+    folder = cache_folder()
+    if folder is None:
+        return compute()
+    entry = Checkpoint(*dependencies, folder=folder)
+    with suppress(OSError):
+        if (stored := entry.load()) is not None:
+            with suppress(OSError):
+                os.utime(str(entry.path))  # marks it as recently used
+            return tuple(stored)
+    arrays = compute()
+    if sum(array.nbytes for array in arrays) <= MAX_CACHE_BYTES / 4:
+        with suppress(OSError):
+            entry.save(arrays)
+    return arrays
+
+
+def trim_cache() -> None:
+    """Remove the entries that were used longest ago, until the rest fit the limit."""
+    folder, total = cache_folder(), 0
+    with suppress(OSError):
+        entries = [(path.stat(), path) for path in folder.glob("*.checkpoint")] if folder else []
+        for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+            total += status.st_size
+            if total > MAX_CACHE_BYTES:
+                path.unlink(missing_ok=True)

@@ -1,0 +1,227 @@
+"""A study: its file and manifest, checked against each other."""
+
+import os
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from lvqkit.files.channels import match_channel, shared_channels
+from lvqkit.files.events import EventSheet, read_event_sheet
+from lvqkit.files.manifests import ManifestRow, read_manifest
+from lvqkit.files.names import name_key
+from lvqkit.files.recordings import Recording, open_recording
+from lvqkit.files.text import decode, read_bytes
+from lvqkit.runtime.errors import InputError
+from lvqkit.study.plates import COP_CHANNELS
+from lvqkit.study.recipe import Recipe
+from lvqkit.study.scoring import ScoredEvents, read_scored_events
+from lvqkit.study.settings import EventRules, StudyFile, validated
+
+_PROBLEMS_SHOWN = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """What `load_study` gives. No samples have been read yet.
+
+    Attributes
+    ----------
+    path, manifest : the study file and the table of recordings.
+    recordings : the manifest's rows, with `file`, `path`, `subject`, `label` and `events`.
+    recipe : channels and feature settings.
+    rules : the table [events].
+    positive : the class to find, or None.
+    """
+
+    path: Path
+    manifest: Path
+    name: str
+    simulated: bool
+    recordings: tuple[ManifestRow, ...]
+    recipe: Recipe
+    rules: EventRules
+    positive: str | None
+    _sheets: dict[Path, EventSheet] = field(default_factory=dict, repr=False)
+
+    @property
+    def has_events(self) -> bool:
+        """Whether classes come from scored events, and not from one label per recording."""
+        return any(row.events for row in self.recordings)
+
+    @property
+    def files(self) -> list[Path]:
+        """Every file that the study reads."""
+        named = (path for row in self.recordings for path in (row.path, row.baseline, *row.events))
+        return [self.path, self.manifest, *dict.fromkeys(filter(None, named))]
+
+    def open(self, row: ManifestRow) -> Recording:
+        """Open a recording; `recipe.find_channels` then gives its channels."""
+        return self.recipe.open(row.path)
+
+    def sheet(self, path: Path) -> EventSheet:
+        """A file of events, which is read once however many recordings it covers."""
+        if path not in self._sheets:
+            self._sheets[path] = read_event_sheet(path)
+        return self._sheets[path]
+
+    def events(self, row: ManifestRow, recording: Recording | None = None) -> ScoredEvents:
+        """A recording's events, after the rules for scorers and for unclear types."""
+        sheets = [self.sheet(path) for path in row.events]
+        recording = recording or self.open(row)
+        return read_scored_events(
+            sheets, recording, row.file, row.subject, self.rules, self.positive
+        )
+
+    def with_features(self, **changes: Any) -> Self:
+        """The same study with other values for keys of [features]."""
+        changed = replace(self, recipe=self.recipe.with_features(**changes))
+        refuse(list(_conflicts(changed)))
+        return changed
+
+
+def refuse(problems: list[str]) -> None:
+    """Raise one error for all `problems`, if there are any."""
+    if more := problems[_PROBLEMS_SHOWN:]:
+        problems = [*problems[:_PROBLEMS_SHOWN], f"... and {len(more)} more: run `lvqkit check`."]
+    if problems:
+        raise InputError("\n".join(problems))
+
+
+def load_study(path: str | os.PathLike[str]) -> Study:
+    """Read a study file and its manifest. An `InputError` lists all that is wrong with them."""
+    study, problems = read_study(Path(path))
+    refuse(problems)
+    return study
+
+
+def read_study(path: Path) -> tuple[Study, list[str]]:
+    """The study, and those of its problems that still let its recordings be examined."""
+    path = path / "study.toml" if path.is_dir() else path
+    settings = _read_settings(path)
+    manifest = path.parent / settings.recordings.replace("\\", "/")
+    rows = read_manifest(manifest, need_classes=False)
+    if settings.events.file:
+        sheet = (path.parent / settings.events.file.replace("\\", "/"),)
+        rows = [replace(row, events=row.events or sheet) for row in rows]
+    rows = _share_references(rows)
+    recipe = {
+        "channels": settings.channels or _default_channels(path, settings, rows),
+        "needs_reference": any(row.baseline for row in rows),
+        **{key: getattr(settings, key) for key in ("unit", "rate", "plate")},
+        "features": settings.features.model_dump(),
+    }
+    spellings = {name_key(row.label): row.label for row in rows if row.label}
+    study = Study(
+        path,
+        manifest,
+        settings.name or path.resolve().parent.name,
+        settings.simulated,
+        tuple(rows),
+        validated(Recipe, recipe, path),
+        settings.events,
+        settings.positive and spellings.get(name_key(settings.positive), settings.positive),
+    )
+    return study, [*_manifest_problems(study), *_conflicts(study)]
+
+
+def _read_settings(path: Path) -> StudyFile:
+    try:
+        values = tomllib.loads(decode(read_bytes(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f'{path} is not a study file in TOML: {error}. Text needs straight "quotes", '
+            "numbers a decimal point, and paths forward slashes."
+        ) from None
+    settings = validated(StudyFile, values, path)
+    features = values.get("features", {})
+    for table in (features, *features.get("fuse", {}).values()):
+        if "bands" in table and table.keys() & {"range", "band_width"}:
+            raise InputError(f"{path}: give either 'bands', or 'range' and 'band_width'.")
+    return settings
+
+
+def _share_references(rows: list[ManifestRow]) -> list[ManifestRow]:
+    """A subject's only baseline recording also serves their rows that name none."""
+    named: dict[str, set[Path]] = {row.subject: set() for row in rows}
+    for row in rows:
+        named[row.subject].update(filter(None, [row.baseline]))
+    only = {subject: paths.pop() for subject, paths in named.items() if len(paths) == 1}
+    return [replace(row, baseline=only.get(row.subject, row.baseline)) for row in rows]
+
+
+def _default_channels(path: Path, settings: StudyFile, rows: list[ManifestRow]) -> list[str]:
+    if settings.plate:
+        return list(COP_CHANNELS)
+    montages, problems = [], []
+    for row in rows:
+        try:
+            montages.append(open_recording(row.path, settings.rate).labels)
+        except InputError as error:  # reported with the recording's other problems
+            problems.append(str(error))
+    if not montages:
+        refuse(problems)
+    if shared := shared_channels(montages):
+        return shared
+    with suppress(InputError):
+        return [name for name in COP_CHANNELS if match_channel(name, montages[0])]
+    raise InputError(
+        f"{path}: the recordings share no EEG or EOG channel. Name the signals to use, as in "
+        f"channels = {montages[0][:2]}."
+    )
+
+
+def _manifest_problems(study: Study) -> Iterator[str]:
+    labelled = any(row.label for row in study.recordings)
+    first: dict[Path, ManifestRow] = {}
+    owners = {row.path.resolve(): row.subject for row in study.recordings}
+    for row in study.recordings:
+        place = f"{study.manifest}, row {row.row}: {row.file!r}"
+        if (twin := first.setdefault(row.path.resolve(), row)) is not row:
+            yield f"{place} is listed twice (also in row {twin.row}), and would leak. Keep one."
+        if study.has_events and row.label:
+            yield f"{place} has a label, but the study has events. Use either labels or events."
+        elif (study.has_events and not row.events) or (
+            labelled and not study.has_events and not row.label
+        ):
+            yield f"{place} has no {'events' if study.has_events else 'label'}. Fill in the cell."
+        if len({path.resolve() for path in row.events}) < len(row.events):
+            yield f"{place} names one file of events for two scorers. Correct it."
+        if study.recipe.needs_reference and not row.baseline:
+            yield f"{place} has no baseline recording, as the others have. Name one."
+        if (
+            row.baseline
+            and (owner := owners.setdefault(row.baseline.resolve(), row.subject)) != row.subject
+        ):
+            yield f"{place} has a baseline recording of subject {owner!r}. Name one of its own."
+
+
+def _conflicts(study: Study) -> Iterator[str]:
+    """Settings that do not suit the kind of study."""
+    features, rules = study.recipe.features, study.rules
+    if not study.has_events:
+        if features.baseline and not study.recipe.needs_reference:
+            yield (
+                f"{study.path}: where a recording has one label, subtracting its own baseline "
+                "would remove the class itself. Name each subject's reference recording in the "
+                "manifest's column 'baseline', or remove the setting 'baseline'."
+            )
+        if features.offset is not None:
+            yield f"{study.path}: 'offset' counts from events, and this study has none. Remove it."
+        return
+    if features.segment == "whole":
+        yield f"{study.path}: segments at events need a length. Set 'segment' in seconds."
+    if features.step is not None:
+        yield f"{study.path}: segments lie at events, so 'step' has no meaning. Remove it."
+    if study.recipe.needs_reference:
+        yield (
+            f"{study.manifest}: with events, the baseline is a span of each recording. Remove the "
+            "column 'baseline', and set baseline = [from, to] under [features]."
+        )
+    wanted = {name_key(kind) for kind in (study.positive, *rules.also_positive) if kind}
+    if wanted & set(map(name_key, (rules.negative, *rules.unclear, *rules.ignore))):
+        yield f"{study.path}: a positive type is also named as negative, unclear or ignored."
+    if rules.also_positive and not study.positive:
+        yield f"{study.path}: 'also_positive' needs 'positive', which names the class."
