@@ -20,8 +20,8 @@ def test_a_manifest_typed_on_windows_is_read(read, tmp_path):
 
 
 def test_events_may_name_a_file_per_scorer(read, tmp_path):
-    [row] = read("file,subject,events,baseline\na.edf,1,x.tsv | y.tsv,b.edf\n")
-    assert row.events == (tmp_path / "x.tsv", tmp_path / "y.tsv")
+    [row] = read("file,subject,events,baseline,Events 2\na.edf,1,x.tsv | y.tsv,b.edf,z.tsv\n")
+    assert row.events == (tmp_path / "x.tsv", tmp_path / "y.tsv", tmp_path / "z.tsv")
     assert (row.label, row.baseline) == (None, tmp_path / "b.edf")
 
 

@@ -224,7 +224,7 @@ class EdfRecording(Recording):
         if self._calibrations[position] is None:
             raise InputError(
                 f"{self.name}: channel {self.signals[position].label!r} has no samples, or an "
-                "empty or invalid physical or digital range. Leave it out, or export the file again."
+                "empty or invalid physical or digital range. Leave it out, or export it again."
             )
 
     def _blocks(self, first: int, stop: int) -> Iterator[tuple[int, NDArray[np.uint8]]]:

@@ -1,6 +1,7 @@
 """The manifest: the table that lists a study's recordings."""
 
 import os
+import re
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,7 +40,7 @@ def _resolve(folder: Path, typed: str) -> Path:
 def read_manifest(path: str | os.PathLike[str], need_classes: bool = True) -> list[ManifestRow]:
     """Read the columns `file`, `subject`, and `label` or `events`, and optionally `baseline`.
 
-    A cell of `events` may name several files, one per scorer, separated by `|`. Without
+    Further scorers' files go in `events2`, `events3`, or in one cell, separated by `|`. Without
     `need_classes`, a row may have neither a label nor events. Whether the files exist is not
     checked here, so that all missing ones can be reported at once.
     """
@@ -47,7 +48,13 @@ def read_manifest(path: str | os.PathLike[str], need_classes: bool = True) -> li
     known = (*_FILE_NAMES, *_SUBJECT_NAMES, "label", "events", "baseline")
     table = read_table(path, expect=known, text=True)
     file, subject = table.require(*_FILE_NAMES), table.require(*_SUBJECT_NAMES)
-    label, events, baseline = (table.find(name) for name in ("label", "events", "baseline"))
+    scorers = [
+        column
+        for column, name in enumerate(table.names)
+        if re.fullmatch(r"events\d*", name_key(name))
+    ]
+    label, baseline = table.find("label"), table.find("baseline")
+    events = scorers[0] if scorers else None
     if len(table) == 0:
         raise InputError(f"{path}: no recordings are listed. Add a row for each.")
     if need_classes and label is None and events is None:
@@ -65,7 +72,7 @@ def read_manifest(path: str | os.PathLike[str], need_classes: bool = True) -> li
     rows = []
     for position, number in enumerate(table.cells.index):
         row: dict[int | None, str] = {column: texts[position] for column, texts in cells.items()}
-        event_files = [name.strip() for name in row.get(events, "").split("|")]
+        event_files = [name.strip() for column in scorers for name in row[column].split("|")]
         event_files = [name for name in event_files if name_key(name) not in ("", "n/a")]
         reference = row.get(baseline, "")
         if need_classes and not row.get(label) and not event_files:
@@ -86,7 +93,7 @@ def read_manifest(path: str | os.PathLike[str], need_classes: bool = True) -> li
                 extra={
                     name: row[column]
                     for column, name in enumerate(table.names)
-                    if name and column not in (file, subject, label, events, baseline)
+                    if name and column not in (file, subject, label, baseline, *scorers)
                 },
             )
         )

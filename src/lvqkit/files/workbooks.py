@@ -21,7 +21,7 @@ def _as_text(cell: object) -> object:
     if isinstance(cell, datetime.timedelta):
         minutes, seconds = divmod(cell.total_seconds(), 60)
         return f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
-    return cell
+    return getattr(cell, "value", cell)  # an error such as #REF! must not pass for an empty cell
 
 
 def read_sheets(path: Path, raw: bytes) -> dict[str, bytes]:
@@ -41,7 +41,7 @@ def read_sheets(path: Path, raw: bytes) -> dict[str, bytes]:
             ):
                 continue
             cells = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
-            rows = cells.to_python(skip_empty_area=False)
+            rows = cells.to_python(skip_empty_area=False, preserve_errors=True)
             if rows:
                 text = io.StringIO()
                 csv.writer(text, delimiter="\t").writerows(map(_as_text, row) for row in rows)
