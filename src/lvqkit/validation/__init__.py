@@ -1,6 +1,40 @@
 """Protocols, tuning, the named methods, and their comparison."""
 
+from lvqkit.validation.comparison import compare
 from lvqkit.validation.data import LabelledData
-from lvqkit.validation.results import Comparison, MethodResult, Scan
+from lvqkit.validation.export import comparison_table, scan_table
+from lvqkit.validation.fitting import FittedMethod, fit_method
+from lvqkit.validation.hold_out import multiple_hold_out
+from lvqkit.validation.left_out import LeaveOneOut, leave_one_out, xi_alpha
+from lvqkit.validation.methods import METHOD_SETS, METHODS, resolve_methods
+from lvqkit.validation.ranges import parse_grid
+from lvqkit.validation.results import PROTOCOLS, Comparison, MethodResult, Scan
+from lvqkit.validation.scanning import scan
+from lvqkit.validation.settings import check_settings, parse_settings
+from lvqkit.validation.splits import Split, make_splits
 
-__all__ = ["Comparison", "LabelledData", "MethodResult", "Scan"]
+__all__ = [
+    "METHODS",
+    "METHOD_SETS",
+    "PROTOCOLS",
+    "Comparison",
+    "FittedMethod",
+    "LabelledData",
+    "LeaveOneOut",
+    "MethodResult",
+    "Scan",
+    "Split",
+    "check_settings",
+    "compare",
+    "comparison_table",
+    "fit_method",
+    "leave_one_out",
+    "make_splits",
+    "multiple_hold_out",
+    "parse_grid",
+    "parse_settings",
+    "resolve_methods",
+    "scan",
+    "scan_table",
+    "xi_alpha",
+]

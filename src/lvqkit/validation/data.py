@@ -83,6 +83,17 @@ class LabelledData:
             positive,
         )
 
+    @classmethod
+    def given(cls, X: Any, y: ArrayLike | None, groups: ArrayLike | None = None) -> LabelledData:
+        """The data of a function that takes either `LabelledData` or arrays."""
+        if isinstance(X, cls) == (y is not None):
+            raise InputError("Give either X and y, or one LabelledData.")
+        data = X if y is None else cls.of(X, y)
+        if groups is not None:
+            data = replace(data, subjects=_per_row("groups", groups, len(data)))
+        data.require_classes()
+        return data
+
     def __len__(self) -> int:
         return len(self.y)
 

@@ -39,6 +39,8 @@ class SplitResult:
     seconds: float = 0.0
     fit_seconds: float = 0.0
     converged: bool = True
+    #: The model only answered the largest class.
+    majority_vote: bool = False
     failure: str | None = None
 
 
@@ -172,7 +174,9 @@ class Comparison:
 
     def best(self, protocol: str | None = None) -> MethodResult | None:
         """The lowest test error under a protocol (the headline by default); None if all failed."""
-        finished = [result for result in self.under(protocol or self.headline) if not result.failure]
+        finished = [
+            result for result in self.under(protocol or self.headline) if not result.failure
+        ]
         return min(finished, key=lambda result: result.test_error, default=None)
 
 

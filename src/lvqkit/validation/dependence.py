@@ -1,0 +1,110 @@
+"""Rows that are not independent: copies of one another, or windows that overlap in time."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lvqkit.validation.data import LabelledData
+from lvqkit.validation.results import Rows
+
+#: Taken for tables that give onsets but no length: the longer of the papers' segments.
+ASSUMED_SEGMENT_LENGTH = 8.0
+# Onsets are rounded to samples or in a table; that does not make adjacent windows overlap.
+_LENGTH_TOLERANCE = 1e-3
+# Longer blocks lose fewer rows at their borders, shorter ones mix the parts better.
+_SEGMENTS_PER_BLOCK = 4
+
+
+class Dependence:
+    """Which rows of the data must not be on both sides of a split."""
+
+    def __init__(self, data: LabelledData) -> None:
+        self._n_rows = len(data)
+        self._length = (data.segment_length or ASSUMED_SEGMENT_LENGTH) * (1 - _LENGTH_TOLERANCE)
+        self._originals = _first_copies(data.X)
+        self._times = _overlapping_times(data, self._length)
+
+    @property
+    def n_copies(self) -> int:
+        """Rows that repeat an earlier one."""
+        return 0 if self._originals is None else self._n_rows - len(np.unique(self._originals))
+
+    @property
+    def overlaps(self) -> bool:
+        return self._times is not None
+
+    def units(self) -> Rows:
+        """A number for each row, shared by rows that are best kept on one side."""
+        if self._times is not None:
+            return _time_blocks(self._times, self._length)
+        return np.arange(self._n_rows) if self._originals is None else self._originals
+
+    def independent_of(self, test: NDArray[np.bool_]) -> Rows:
+        """The rows that are not, do not copy and do not overlap any of the masked ones."""
+        free = ~test
+        if self._originals is not None:
+            free &= ~np.isin(self._originals, self._originals[test])
+        if self._times is not None:
+            tested = np.sort(self._times[test])
+            first = np.searchsorted(tested, self._times - self._length, side="right")
+            free &= first == np.searchsorted(tested, self._times + self._length, side="left")
+        return np.flatnonzero(free)
+
+    def thinned(self) -> Rows:
+        """A set of rows of which none copies or overlaps another; earlier ones are preferred."""
+        rows = np.arange(self._n_rows) if self._originals is None else np.unique(self._originals)
+        if self._times is None:
+            return rows
+        kept, free_from = [], -np.inf
+        for row in rows[np.argsort(self._times[rows], kind="stable")]:
+            if self._times[row] >= free_from:
+                kept.append(row)
+                free_from = self._times[row] + self._length
+        return np.sort(kept)
+
+
+def _first_copies(X: NDArray[Any]) -> Rows | None:
+    """For each row the first one that equals it; None if no row is a copy.
+
+    Where the features take so few values that independent rows coincide as well, equal rows are
+    samples like any other: to keep them apart would hide from training all that is tested.
+    """
+    as_bytes = np.ascontiguousarray(X + 0.0).view(f"V{X.itemsize * X.shape[1]}").ravel()  # -0 is 0
+    _, first, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
+    if len(first) == len(X):
+        return None
+    chance_twins = float(len(X))
+    for column in X.T:
+        chance_twins *= np.sum((np.unique(column, return_counts=True)[1] / len(X)) ** 2)
+        if chance_twins < 0.5:
+            return first[inverse]
+    return None
+
+
+def _overlapping_times(data: LabelledData, length: float) -> NDArray[np.float64] | None:
+    """Onsets on one time line, with the recordings far apart; None if no windows overlap."""
+    if data.onsets is None:
+        return None
+    times = data.onsets - data.onsets.min()
+    sources = [source for source in (data.subjects, data.recordings) if source is not None]
+    if sources:
+        # Two subjects' recordings may have the same name.
+        codes = np.column_stack([np.unique(source, return_inverse=True)[1] for source in sources])
+        recordings = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
+        times = times + recordings * (times.max() + 2 * length)
+    return times if (np.diff(np.sort(times)) < length).any() else None
+
+
+def _time_blocks(times: NDArray[np.float64], length: float) -> Rows:
+    """Short runs of windows that overlap one another."""
+    order = np.argsort(times, kind="stable")
+    ordered = times[order]
+    starts_run = np.diff(ordered, prepend=-np.inf) >= length
+    into_run = ordered - np.maximum.accumulate(np.where(starts_run, ordered, -np.inf))
+    starts_block = starts_run | (np.diff(into_run // (_SEGMENTS_PER_BLOCK * length), prepend=0) > 0)
+    blocks = np.empty(len(times), dtype=np.intp)
+    blocks[order] = np.cumsum(starts_block)
+    return blocks

@@ -1,0 +1,140 @@
+"""The named methods, and the named sets of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pkgutil import resolve_name
+from typing import Any
+
+from lvqkit.runtime.errors import InputError
+from lvqkit.validation import spaces
+from lvqkit.validation.data import LabelledData
+
+
+@dataclass(frozen=True)
+class Method:
+    """An estimator under a name, with its search space."""
+
+    #: "module:Class"; imported on use.
+    source: str
+    space: Callable[[LabelledData], list[spaces.Stage]]
+    #: Parameters that make the method what its name says, and so cannot be set.
+    defining: Mapping[str, Any] = field(default_factory=dict)
+    #: Where tuning starts, if not from the estimator's own defaults.
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_svm(self) -> bool:
+        return self.source == _SVM
+
+    @property
+    def is_ours(self) -> bool:
+        return self.source.startswith("lvqkit")
+
+    @property
+    def model_unit(self) -> str | None:
+        """What the size of its models is counted in."""
+        return "support vectors" if self.is_svm else "prototypes" if self.is_ours else None
+
+    @property
+    def parameter_names(self) -> list[str]:
+        """The parameters that a user may set."""
+        return [name for name in self.build().get_params() if name not in self.defining]
+
+    def build(self, parameters: Mapping[str, Any] | None = None, seed: int = 0) -> Any:
+        """An unfitted estimator."""
+        estimator = resolve_name(self.source)(**self.defining, **self.defaults)
+        if "random_state" in estimator.get_params():
+            estimator.set_params(random_state=seed)
+        return estimator.set_params(**parameters or {})
+
+
+_OURS = "lvqkit.prototypes:"
+_SVM = "lvqkit.svm:SVM"
+_NEIGHBOURS = "sklearn.neighbors:KNeighborsClassifier"
+
+METHODS = {
+    "lvq1": Method(_OURS + "LVQ1", spaces.online),
+    "olvq1": Method(_OURS + "OLVQ1", spaces.online),
+    "lvq2": Method(_OURS + "LVQ2", spaces.windowed),
+    "lvq2.1": Method(_OURS + "LVQ21", spaces.windowed),
+    "lvq3": Method(_OURS + "LVQ3", spaces.windowed),
+    "olvq3": Method(_OURS + "OLVQ3", spaces.windowed),
+    "rlvq": Method(_OURS + "RLVQ", spaces.online),
+    "dslvq": Method(_OURS + "DSLVQ", spaces.windowed),
+    "glvq": Method(_OURS + "GLVQ", spaces.gradient),
+    "grlvq": Method(_OURS + "GRLVQ", spaces.gradient),
+    "ga-olvq1": Method(_OURS + "GAOLVQ1", spaces.untuned),  # it is a search already
+    "gmlvq": Method(_OURS + "GMLVQ", spaces.gradient),
+    "lgrlvq": Method(_OURS + "LGRLVQ", spaces.gradient),
+    "lgmlvq": Method(_OURS + "LGMLVQ", spaces.gradient),
+    "svm-linear": Method(_SVM, spaces.svm_linear, {"kernel": "linear"}),
+    "svm-poly": Method(_SVM, spaces.svm_poly, {"kernel": "poly"}, {"degree": 2, "coef0": 1.0}),
+    "svm-sigmoid": Method(_SVM, spaces.svm_sigmoid, {"kernel": "sigmoid"}, {"coef0": -1.6}),
+    "svm-rbf": Method(_SVM, spaces.svm_rbf, {"kernel": "rbf"}),
+    "lda": Method("sklearn.discriminant_analysis:LinearDiscriminantAnalysis", spaces.untuned),
+    "1nn": Method(_NEIGHBOURS, spaces.untuned, {"n_neighbors": 1}),
+    "knn": Method(_NEIGHBOURS, spaces.neighbours),
+    # The other solvers swallow Ctrl-C and return a half-trained network.
+    "mlp": Method(
+        "sklearn.neural_network:MLPClassifier",
+        spaces.network,
+        {"solver": "lbfgs"},
+        {"hidden_layer_sizes": 8, "alpha": 1.0, "max_iter": 100},
+    ),
+    "kmeans": Method(_OURS + "KMeansClassifier", spaces.unsupervised, {"supervised": False}),
+    "kmeans-sv": Method(_OURS + "KMeansClassifier", spaces.unsupervised, {"supervised": True}),
+    "som": Method(_OURS + "SOMClassifier", spaces.unsupervised, {"supervised": False}),
+    "som-sv": Method(_OURS + "SOMClassifier", spaces.unsupervised, {"supervised": True}),
+    "gcs": Method(_OURS + "GCSClassifier", spaces.unsupervised, {"supervised": False}),
+    "gcs-sv": Method(_OURS + "GCSClassifier", spaces.unsupervised, {"supervised": True}),
+}
+
+_PAPERS_LVQ = ("lvq1", "lvq2.1", "lvq3", "olvq1", "rlvq", "dslvq", "glvq", "grlvq")
+METHOD_SETS = {
+    "quick": ("olvq1", "grlvq", "lda", "svm-rbf"),
+    "relevance-paper": (
+        *_PAPERS_LVQ, "ga-olvq1", "svm-linear", "svm-poly", "svm-sigmoid", "svm-rbf",
+        "lda", "1nn", "knn", "mlp",
+    ),
+    "validation-paper": (
+        *_PAPERS_LVQ, "svm-rbf", "kmeans", "kmeans-sv", "som", "som-sv", "gcs", "gcs-sv",
+    ),
+    "all": tuple(METHODS),
+}  # fmt: skip
+
+
+def resolve_methods(names: str | Iterable[str]) -> tuple[str, ...]:
+    """The methods that names of methods and of sets stand for, each once.
+
+    >>> resolve_methods("GMLVQ, quick, lda")
+    ('gmlvq', 'olvq1', 'grlvq', 'lda', 'svm-rbf')
+    """
+    known = known_names(names, [*METHODS, *METHOD_SETS], "method")
+    return tuple(dict.fromkeys(each for name in known for each in METHOD_SETS.get(name, (name,))))
+
+
+def method_name(name: str) -> str:
+    """The one method that `name` spells, in any letter case."""
+    return known_name(name, METHODS, "method")
+
+
+def known_names(names: str | Iterable[str], choices: Iterable[str], kind: str) -> list[str]:
+    """`known_name` of each item of a list, or of text with commas."""
+    given = [name for name in (names.split(",") if isinstance(names, str) else names) if name != ""]
+    return [known_name(name, choices, kind) for name in given or [""]]
+
+
+def known_name(name: str, choices: Iterable[str], kind: str) -> str:
+    """The choice that `name` spells, in any letter case; else an error that lists them."""
+    spelling = {choice.lower(): choice for choice in choices}
+    wanted = str(name).strip().lower()
+    if wanted in spelling:
+        return spelling[wanted]
+    close = get_close_matches(wanted, spelling, n=1)
+    hint = f" Did you mean {spelling[close[0]]!r}?" if close else ""
+    raise InputError(
+        f"There is no {kind} {name!r}.{hint} Choose from: {', '.join(spelling.values())}."
+    )

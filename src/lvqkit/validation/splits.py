@@ -1,0 +1,211 @@
+"""The training and test parts of the protocols `holdout` and `subjects`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lvqkit.runtime.errors import InputError
+from lvqkit.runtime.seeds import task_seed
+from lvqkit.validation.data import LabelledData
+from lvqkit.validation.dependence import ASSUMED_SEGMENT_LENGTH, Dependence
+from lvqkit.validation.results import Rows
+
+REPEATS = 5
+FOLDS = 5
+TEST_SIZE = 0.2
+INNER_FOLDS = 3
+
+Mask = NDArray[np.bool_]
+
+
+class Split(NamedTuple):
+    """Row indices. Rows that copy or overlap a test row are in neither part."""
+
+    train: Rows
+    test: Rows
+
+
+def make_splits(
+    data: LabelledData,
+    protocol: str,
+    *,
+    repeats: int = REPEATS,
+    folds: int = FOLDS,
+    test_size: float = TEST_SIZE,
+    seed: int = 0,
+) -> list[Split]:
+    """The splits of a protocol.
+
+    "holdout" gives `repeats` stratified random splits with `test_size` of each class to test.
+    "subjects" gives `folds` splits, or one a subject if there are fewer, that test each
+    subject once. The list serves as `cv` in scikit-learn.
+
+    >>> data = LabelledData.of([[0], [1], [2], [3]], list("abab"), subjects=list("xxyy"))
+    >>> sorted(split.test.tolist() for split in make_splits(data, "subjects"))
+    [[0, 1], [2, 3]]
+    """
+    return make_shared_splits(
+        [data], protocol, repeats=repeats, folds=folds, test_size=test_size, seed=seed
+    )[0]
+
+
+def make_shared_splits(
+    variants: Sequence[LabelledData],
+    protocol: str,
+    *,
+    repeats: int = REPEATS,
+    folds: int = FOLDS,
+    test_size: float = TEST_SIZE,
+    seed: int = 0,
+) -> list[list[Split]]:
+    """`make_splits` for several cuts of the same recordings: all test the same people and times."""
+    if repeats < 1 or folds < 2 or not 0 < test_size < 1:
+        raise InputError(
+            "Validation needs at least 1 repeat, at least 2 folds and a test size between 0 and 1; "
+            f"got {repeats}, {folds} and {test_size}."
+        )
+    data = variants[0] if len(variants) == 1 else _pooled(variants)
+    data.require_classes()
+    random = np.random.default_rng(task_seed(seed, protocol))
+    if protocol == "holdout":
+        units = _Units(Dependence(data).units(), data.codes)
+        masks = [units.hold_out(test_size, random) for _ in range(repeats)]
+    elif protocol == "subjects":
+        masks = _Units(_subjects(data), data.codes).deal(folds, random)
+    else:
+        raise InputError(f"The protocol must be 'subjects' or 'holdout' here; got {protocol!r}.")
+    borders = np.cumsum([len(variant) for variant in variants])[:-1]
+    return [
+        _checked(variant, protocol, _separate(Dependence(variant), own_masks))
+        for variant, own_masks in zip(variants, np.split(np.array(masks), borders, 1), strict=True)
+    ]
+
+
+def inner_splits(data: LabelledData, protocol: str, seed: int) -> list[Split]:
+    """Folds for tuning inside a training part; those too small to learn from are dropped."""
+    dependence = Dependence(data)
+    by_subject = protocol == "subjects" and data.subjects is not None
+    units = _Units(data.subjects if by_subject else dependence.units(), data.codes)
+    masks = units.deal(INNER_FOLDS, np.random.default_rng(task_seed(seed, "inner")))
+    return [split for split in _separate(dependence, masks) if _is_usable(data, split)]
+
+
+def split_notes(data: LabelledData, splits: dict[str, list[Split]]) -> list[str]:
+    """Sentences on how the splits, given by protocol, were adapted to the data."""
+    dependence = Dependence(data)
+    notes = []
+    if dependence.n_copies:
+        notes.append(
+            f"{dependence.n_copies} rows are copies of others. No test row has a copy in training."
+        )
+    if dependence.overlaps and data.segment_length is None:
+        notes.append(
+            f"The segments' length is not known, so rows less than {ASSUMED_SEGMENT_LENGTH:g} s "
+            "apart were taken to overlap. A table can give the length in a column 'duration'."
+        )
+    if dependence.overlaps:
+        notes.append("Some segments overlap in time. None that overlaps a test row is in training.")
+    for protocol, own in splits.items():
+        untested = set(data.classes) - {label for split in own for label in data.y[split.test]}
+        untrained = {label for split in own for label in np.setdiff1d(data.y, data.y[split.train])}
+        if untested:
+            notes.append(f"Under {protocol}, {_listed(untested)} had too few rows to be tested.")
+        if untrained:
+            notes.append(
+                f"Under {protocol}, a training part lacks {_listed(untrained)}, "
+                "whose test rows therefore count as errors."
+            )
+    return notes
+
+
+class _Units:
+    """Groups of rows that stay together, each in the stratum of its rarest class."""
+
+    def __init__(self, ids: Any, codes: Rows) -> None:
+        self._of_row = np.unique(ids, return_inverse=True)[1]
+        self._sizes = np.bincount(self._of_row)
+        rarity = np.argsort(np.argsort(np.bincount(codes), kind="stable"))[codes]
+        self._strata = np.full(len(self._sizes), rarity.max())
+        np.minimum.at(self._strata, self._of_row, rarity)
+        others = np.bincount(self._of_row, rarity != self._strata[self._of_row])
+        self._mixed = others > 0
+
+    def hold_out(self, test_size: float, random: np.random.Generator) -> Mask:
+        """Test about `test_size` of each stratum, but at least one unit, and never all."""
+        tested = np.zeros(len(self._sizes), dtype=bool)
+        for stratum in np.unique(self._strata):
+            units = random.permutation(np.flatnonzero(self._strata == stratum))
+            sizes = self._sizes[units]
+            wanted = np.searchsorted(np.cumsum(sizes) - sizes / 2, test_size * sizes.sum())
+            tested[units[: min(max(wanted, 1), len(units) - 1)]] = True
+        return tested[self._of_row]
+
+    def deal(self, folds: int, random: np.random.Generator) -> list[Mask]:
+        """Deal the shuffled units out like cards, so that each stratum reaches all folds."""
+        n_units = len(self._sizes)
+        order = np.lexsort((random.permutation(n_units), self._mixed, self._strata))
+        fold_of_row = (np.argsort(order) % folds)[self._of_row]
+        return [fold_of_row == fold for fold in range(min(folds, n_units))]
+
+
+def _subjects(data: LabelledData) -> NDArray[Any]:
+    if data.subjects is None:
+        raise InputError(
+            "The protocol 'subjects' needs to know each row's subject. "
+            "Name the column with --group, or use the protocol 'holdout'."
+        )
+    if (data.subjects == data.subjects[0]).all():
+        raise InputError(
+            f"The protocol 'subjects' needs at least two subjects, and all rows are from "
+            f"{str(data.subjects[0])!r}. Use the protocol 'holdout'."
+        )
+    return data.subjects
+
+
+def _pooled(variants: Sequence[LabelledData]) -> LabelledData:
+    """The origins of all variants' rows, without their features."""
+    columns = {
+        name: np.concatenate([getattr(variant, name) for variant in variants])
+        for name in ("y", "subjects", "recordings", "onsets")
+        if getattr(variants[0], name) is not None
+    }
+    return LabelledData(
+        X=np.zeros((len(columns["y"]), 1)),
+        feature_names=("none",),
+        segment_length=max(variant.segment_length or 0 for variant in variants) or None,
+        **columns,
+    )
+
+
+def _separate(dependence: Dependence, masks: Any) -> list[Split]:
+    return [Split(dependence.independent_of(test), np.flatnonzero(test)) for test in masks]
+
+
+def _is_usable(data: LabelledData, split: Split) -> bool:
+    return len(split.test) > 0 and len(np.unique(data.codes[split.train])) > 1
+
+
+def _checked(data: LabelledData, protocol: str, splits: list[Split]) -> list[Split]:
+    for split in splits:
+        learnt, tested = data.y[split.train], data.y[split.test]
+        if not _is_usable(data, split):
+            lacking = np.setdiff1d(data.classes, learnt if len(tested) else tested)
+        elif protocol == "holdout" and len(np.unique(tested)) < 2:
+            lacking = np.setdiff1d(data.classes, tested)
+        else:
+            continue
+        unit = "subjects" if protocol == "subjects" else "independent rows"
+        raise InputError(
+            f"The protocol {protocol!r} cannot both learn and test {_listed(set(lacking))}: "
+            f"that takes at least two {unit} of each class."
+        )
+    return splits
+
+
+def _listed(labels: set[Any]) -> str:
+    names = sorted(repr(str(label)) for label in labels)
+    return f"the class{'es' if len(names) > 1 else ''} {', '.join(names)}"
