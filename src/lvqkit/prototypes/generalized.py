@@ -22,7 +22,7 @@ class _Gradient(LVQ):
     n_epochs: int | str = "auto"
     batch_size: int = 128
     beta: float = 8.0
-    noise: float = 0.0
+    noise: float | str = "auto"
 
     _auto_step = 0.05
     _auto_metric_step = 0.01
@@ -50,13 +50,14 @@ class _Gradient(LVQ):
         if not self._uses_adam():
             return super()._train(data, prototypes, classes, run)
         metric_rate = getattr(self, "relevance_rate", 0.0)
+        few_rows = data.X.shape[1] / self.class_counts_.sum().item()
         trainer = GradientTrainer(
             self._auto_step if self.learning_rate == "auto" else float(self.learning_rate),
             self._auto_metric_step if metric_rate == "auto" else float(metric_rate),
             float(self.beta),
             getattr(self, "regularization", 0.0),
             min(len(data.y), self.batch_size),
-            self.noise,
+            min(0.5, 1.1 * few_rows**0.5) if self.noise == "auto" else float(self.noise),
             getattr(self, "_moments", None) if self.__sklearn_is_fitted__() else None,
         )
         metric = self._metric_to_train(data, classes, run.rng)

@@ -13,6 +13,7 @@ from lvqkit.runtime.compiled import VECTOR_MATH, kernel
 from lvqkit.runtime.parallel import one_blas_thread
 
 Array = np.ndarray
+_NOISE_ROWS = 1024
 
 
 def cost_gradients(
@@ -41,7 +42,7 @@ class GradientTrainer:
     beta: float
     regularization: float
     batch_size: int
-    noise: float = 0.0
+    noise: float
     moments: tuple[Adam, Adam] | None = None
 
     def train(
@@ -63,11 +64,7 @@ class GradientTrainer:
         entry_size = X.shape[1] ** -0.5 if isinstance(metric, Matrix) else 1.0
         map_steps = np.full(maps.shape[1], self.relevance_rate * entry_size, np.float32)
         anchor, map_norm = maps.mean(axis=0), float(np.linalg.norm(maps[0]))
-        pool = None
-        if self.noise:
-            pool = (
-                rng.standard_normal((1024, X.shape[1]), np.float32) * (self.noise * spreads / scale)
-            ).astype(np.float32)
+        pool = self.noise * _noise_pool(X, data.y, self.batch_size, rng) if self.noise else None
 
         mistakes, done = [np.empty(0, bool)], 0
         with one_blas_thread():  # the products are too small to share
@@ -76,7 +73,7 @@ class GradientTrainer:
                     batch = rows[offset : offset + self.batch_size]
                     samples = X.take(batch, axis=0)
                     if pool is not None:
-                        at = rng.integers(1024 - len(batch))
+                        at = rng.integers(_NOISE_ROWS)
                         samples += pool[at : at + len(batch)]
                     mu, by_prototypes, by_maps = cost_gradients(
                         samples, data.y[batch], W, bounds, metric, self.beta
@@ -91,6 +88,16 @@ class GradientTrainer:
                     done += len(batch)
         prototypes[by_class] += (W - first).astype(prototypes.dtype) * scale
         return np.concatenate(mistakes)
+
+
+def _noise_pool(X: Array, y: Array, extra: int, rng: np.random.Generator) -> Array:
+    """Noise with the data's covariance within classes: differences of two rows of a class."""
+    rows = rng.integers(len(X), size=_NOISE_ROWS + extra)
+    by_class = np.argsort(y[rows], kind="stable")
+    partners = np.empty_like(rows)
+    partners[by_class] = rows[np.roll(by_class, 1)]
+    factors = (y[rows] == y[partners]).astype(np.float32) * 0.5**0.5
+    return (X[rows] - X[partners]) * factors[:, None]
 
 
 @kernel(fastmath=VECTOR_MATH)

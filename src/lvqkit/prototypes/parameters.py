@@ -62,7 +62,7 @@ _ALLOWED = {
     "solver": _one_of("adam", "online"),
     "beta": _POSITIVE,
     "regularization": _NOT_NEGATIVE,
-    "noise": _NOT_NEGATIVE,
+    "noise": _NOT_NEGATIVE | _AUTO,
     "rank": _count(1, 10**5) | _one_of(None),
     "local": _one_of("class", "prototype"),
     "supervised": _FLAG,
