@@ -10,7 +10,7 @@ from lvqkit.signals.names import SpectralLayout, spectral_layout
 
 
 def leading(names: Sequence[str], relevances: NDArray[np.floating[Any]]) -> str:
-    """Name what a vector of relevances weighs most, such as ``O1, O2 at 8–10 Hz``."""
+    """Name what a vector of relevances weighs most, for use in a sentence."""
     layout = spectral_layout(names)
     if layout is None or not layout.spectral[np.argmax(relevances)]:
         top = np.argsort(-relevances, kind="stable")[: min(3, max(1, len(names) // 2))]
@@ -18,7 +18,7 @@ def leading(names: Sequence[str], relevances: NDArray[np.floating[Any]]) -> str:
     rows, frequencies, grid = layout.grid(relevances)
     channels = [rows[row] for row in _peaks(np.nanmean(grid, axis=1), 3)]
     bands = frequencies[_peaks(np.nanmean(grid, axis=0), 6)]
-    return f"the channels {', '.join(channels)} and the bands at {frequency_ranges(layout, bands)}"
+    return f"{name_channels(channels)} and {name_bands(layout, bands.tolist())}"
 
 
 def _peaks(values: NDArray[np.float64], most: int) -> NDArray[np.intp]:
@@ -28,10 +28,15 @@ def _peaks(values: NDArray[np.float64], most: int) -> NDArray[np.intp]:
     return order[values[order] >= level]
 
 
-def frequency_ranges(layout: SpectralLayout, chosen: NDArray[np.float64]) -> str:
-    """Write band centres with neighbours joined, such as ``4–6, 10 Hz``."""
+def name_channels(channels: Sequence[str]) -> str:
+    """Write ``the channels O1, O2``."""
+    return f"the channel{'s' * (len(channels) > 1)} {', '.join(channels)}"
+
+
+def name_bands(layout: SpectralLayout, chosen: Sequence[float]) -> str:
+    """Write band centres with neighbours joined, such as ``the bands at 4–6, 10 Hz``."""
     centres = np.unique(layout.frequencies[layout.spectral])
     places = np.flatnonzero(np.isin(centres, chosen))
     runs = np.split(centres[places], np.flatnonzero(np.diff(places) > 1) + 1)
     ranges = [f"{run[0]:g}" + (f"–{run[-1]:g}" if len(run) > 1 else "") for run in runs]
-    return f"{', '.join(ranges)} Hz"
+    return f"the band{'s' * (len(chosen) > 1)} at {', '.join(ranges)} Hz"

@@ -105,13 +105,9 @@ def classes_section(data: LabelledData, provenance: Provenance) -> Section:
 
 
 def _draw_class_means(figure: Figure, data: LabelledData) -> None:
-    centre, sd = data.X.mean(axis=0, dtype=np.float64), data.X.std(axis=0, dtype=np.float64)
-    sd[np.ptp(data.X, axis=0) == 0] = np.inf
-    means = {
-        label: (rows.mean(axis=0, dtype=np.float64, keepdims=True) - centre) / sd
-        for label, rows in features.by_class(data.X, data.y).items()
-    }
-    contrast = np.ptp(np.vstack(list(means.values())), axis=0)
-    shown = np.argsort(-contrast, kind="stable")[: features.MOST_FEATURES]
-    features.draw_class_values(figure, data.feature_names, means, shown.tolist())
-    figure.axes[0].set_xlabel("Standard deviations from the mean", loc="right")
+    classes = features.by_class(data.X, data.y)
+    means = np.array([rows.mean(axis=0, dtype=np.float64) for rows in classes.values()])
+    scores = features.standard_scores(means, data.X)
+    marks = dict(zip(classes, scores[:, None], strict=True))
+    features.draw_class_values(figure, data.feature_names, marks, np.ptp(scores, axis=0))
+    figure.axes[0].set_xlabel(features.STANDARD_SCORES, loc="right")

@@ -19,10 +19,9 @@ from lvqkit.report.blocks import (
     Text,
     Tiles,
 )
-from lvqkit.report.detector import RESEARCH_ONLY
 from lvqkit.report.figures.timeline import Floats, draw_timeline, signal_paths
 from lvqkit.report.page import render
-from lvqkit.report.provenance import SIMULATED
+from lvqkit.report.provenance import RESEARCH_ONLY, SIMULATED
 from lvqkit.report.wording import MISSING, clock, counted, decimal, duration, listed, percent
 
 #: Takes a recording's index, a start and a stop; gives each channel's name, rate and samples.

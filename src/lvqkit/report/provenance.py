@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+RESEARCH_ONLY = "lvqkit is a research tool, not a safety or medical device."
 SIMULATED = (
     "Simulated data. These results show how lvqkit works; they say nothing about real people."
 )

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from lvqkit.report import style
 from lvqkit.report.provenance import SwayTrace
 from lvqkit.report.style import plain
-from lvqkit.signals.names import SpectralLayout
+from lvqkit.signals.names import SpectralLayout, spectral_layout
 
 Floats = NDArray[np.floating[Any]]
 
@@ -22,6 +22,7 @@ MOST_CLASSES = len(style.COLOURS)
 MOST_PANELS = 12
 MOST_FEATURES = 16
 MOST_PROTOTYPES = 6
+STANDARD_SCORES = "Standard deviations from the mean"
 
 
 def by_class(rows: Floats, labels: NDArray[Any]) -> dict[str, Floats]:
@@ -29,6 +30,27 @@ def by_class(rows: Floats, labels: NDArray[Any]) -> dict[str, Floats]:
     classes, counts = np.unique(labels, return_counts=True)
     largest = np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES])
     return {str(label): rows[labels == label] for label in classes[largest]}
+
+
+def standard_scores(rows: Floats, X: Floats) -> Floats:
+    """Rows in standard deviations from the mean of ``X``; 0 in its constant columns."""
+    sd = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0, dtype=np.float64), np.inf)
+    return np.asarray((rows - X.mean(axis=0, dtype=np.float64)) / sd)
+
+
+def draw_prototypes(
+    figure: Figure,
+    names: Sequence[str],
+    prototypes: Floats,
+    labels: NDArray[Any],
+    importance: Floats,
+) -> None:
+    """Each class's first prototypes: as spectra, or else in the most important features."""
+    classes = by_class(prototypes, labels)
+    if layout := spectral_layout(names):
+        draw_spectra(figure, layout, classes, singly=True)
+    else:
+        draw_class_values(figure, names, classes, importance)
 
 
 def draw_spectra(
@@ -90,14 +112,15 @@ def _class_legend(figure: Figure, labels: Sequence[str], dashed: bool) -> None:
 
 
 def draw_class_values(
-    figure: Figure, names: Sequence[str], classes: Mapping[str, Floats], shown: Sequence[int]
+    figure: Figure, names: Sequence[str], classes: Mapping[str, Floats], importance: Floats
 ) -> None:
-    """A line per feature in ``shown``, with a mark for each row of each class."""
+    """A line for each of the most important features, with a mark for each class's first rows."""
+    shown = np.argsort(-importance, kind="stable")[:MOST_FEATURES]
     figure.set_figheight(max(2.2, 1.2 + 0.25 * len(shown)))
     axes = figure.subplots()
     handles = []
     for index, rows in enumerate(classes.values()):
-        values = rows[:MOST_PROTOTYPES, list(shown)]
+        values = rows[:MOST_PROTOTYPES, shown]
         places = np.tile(np.arange(len(shown)), len(values))
         handles += axes.plot(
             values.ravel(), places, style.marker(index), color=style.colour(index), alpha=0.85

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from lvqkit.report import style
 from lvqkit.report.style import BLUE, plain
-from lvqkit.signals.names import SpectralLayout
+from lvqkit.signals.names import SpectralLayout, spectral_layout
 
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
@@ -50,10 +51,16 @@ def draw_map(
 
 
 def label_cells(axes: Axes, columns: Sequence[str], rows: Sequence[str], room: float = 1.3) -> None:
-    """Name a heat map's cells, skipping some where they would collide."""
-    per_label = 0.16 + 0.085 * max(map(len, columns))
-    step = 1 + int(len(columns) * per_label / max(style.width_of(axes) - room, 1))
-    axes.set_xticks(range(0, len(columns), step), columns[::step])
+    """Name a heat map's cells: upright where that lets all be named, else skipping some.
+
+    ``room`` is the inches of width that go to the rows' names and the margins.
+    """
+    cell = max(style.width_of(axes) - room, 1) / len(columns)
+    step = 1 + int((0.1 + 0.085 * max(map(len, columns))) / cell)
+    if step > 1 and cell >= 0.17 and len(columns) <= 26:
+        axes.set_xticks(range(len(columns)), columns, rotation=90)
+    else:
+        axes.set_xticks(range(0, len(columns), step), columns[::step])
     step = 1 + int(len(rows) * 0.16 / max(style.height_of(axes) - 1.1, 1))
     axes.set_yticks(range(0, len(rows), step), rows[::step])
     axes.tick_params(length=0)
@@ -112,17 +119,24 @@ def draw_profile(axes: Axes, layout: SpectralLayout, series: Mapping[str, Floats
     style.legend_above(axes, handles, [plain(name) for name in series])
 
 
-def draw_class_relevances(axes: Axes, names: Sequence[str], classes: Mapping[str, Floats]) -> None:
-    """A column per class of a local metric, for the features that some class relies on most."""
+def draw_class_relevances(
+    figure: Figure, names: Sequence[str], classes: Mapping[str, Floats]
+) -> None:
+    """A local metric: a map for each of a few classes, or else classes by leading features."""
     table = np.array(list(classes.values())) * len(names)
+    layout = spectral_layout(names)
+    if layout and len(classes) <= 4:
+        figure.set_figheight(len(classes) * map_height(layout))
+        panels = figure.subplots(len(classes), squeeze=False)[:, 0]
+        for axes, (label, relevances) in zip(panels, classes.items(), strict=True):
+            draw_map(axes, layout, relevances, top=table.max())
+            axes.set_ylabel(plain(label), fontweight="bold")
+        return
+    figure.set_figheight(1.2 + bars_height(len(names)))
+    axes = figure.subplots()
     shown = np.argsort(-table.max(axis=0), kind="stable")[:MOST_BARS]
-    image = axes.imshow(
-        table[:, shown].T, cmap="YlGnBu", vmin=0, aspect="auto", interpolation="none"
-    )
+    image = axes.imshow(table[:, shown].T, "YlGnBu", vmin=0, aspect="auto", interpolation="none")
     labels = [plain(label, 12) for label in classes]
-    label_cells(axes, labels, [plain(names[feature], 18) for feature in shown], room=1.6)
-    if len(labels) <= 5.5 * (style.width_of(axes) - 1.6):  # Upright, every class has its name.
-        upright = len(axes.get_xticks()) < len(labels)
-        axes.set_xticks(range(len(labels)), labels, rotation=90 * upright)
+    label_cells(axes, labels, [plain(names[feature], 18) for feature in shown], room=1.9)
     axes.set_xlabel("Class")
     add_colour_bar(axes, image, SCALE)

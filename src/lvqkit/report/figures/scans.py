@@ -108,7 +108,5 @@ def draw_heat_map(figure: Figure, scan: Scan, curve: ScanCurve) -> None:
         axes.add_patch(Rectangle(corner, 1, 1, fill=False, color=style.RED, lw=2, clip_on=False))
     names = [[plain(setting(value), 12) for value in values] for values in (columns, rows)]
     label_cells(axes, names[0], names[1], room=1.0)
-    if len(axes.get_xticks()) < len(columns) <= 18:
-        axes.set_xticks(range(len(columns)), names[0], rotation=90)
     axes.set(xlabel=plain(across, 30), ylabel=plain(upward, 30))
     add_colour_bar(axes, image, "Test error (%)")

@@ -1,0 +1,192 @@
+"""What a relevance analysis returns. Errors are fractions; relevances sum to 1."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lvqkit.validation.data import LabelledData
+from lvqkit.validation.results import Floats, Rows
+
+#: The chance that any feature is wrongly called significant.
+ALPHA = 0.05
+#: Pruning loses nothing while the error rises by no more than this.
+TOLERANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Stability:
+    """How alike several relevance vectors are; each figure is the mean over pairs of them.
+
+    Attributes
+    ----------
+    correlation, rank_correlation : float
+        Pearson's, which the large relevances dominate, and Spearman's.
+    top_overlap : float
+        The share of the `n_top` highest relevances that both have in common.
+    """
+
+    correlation: float
+    rank_correlation: float
+    top_overlap: float
+    n_top: int
+
+
+@dataclass(frozen=True, eq=False)
+class Significance:
+    """Relevances against those from shuffled labels, as p-values adjusted for their number.
+
+    Attributes
+    ----------
+    features : ndarray of shape (n_features,)
+    channels, bands : mapping from a channel's name or a band's centre to the p-value of its sum
+        Empty for a plain table. Each of the three families is adjusted on its own.
+    scheme : str
+        How the labels were shuffled, in words.
+    changed : float
+        The mean share of labels that a shuffle changed; near 0, the test can find nothing.
+    """
+
+    features: Floats
+    channels: dict[str, float]
+    bands: dict[float, float]
+    n_shuffles: int
+    scheme: str
+    changed: float
+
+    @property
+    def significant(self) -> NDArray[np.bool_]:
+        """Which features pass at the 5% level."""
+        return self.features <= ALPHA
+
+
+@dataclass(frozen=True, eq=False)
+class PruningCurve:
+    """Test error against the number of features or channels that are kept.
+
+    Attributes
+    ----------
+    unit : {"feature", "channel"}
+    counts : ndarray of shape (n_counts,)
+        Ascending; the last keeps everything.
+    errors : ndarray of shape (n_splits, n_counts)
+        Each split kept those that its own training part ranked highest.
+    test_sizes : ndarray of shape (n_splits,)
+    ranking : tuple of str
+        All names, by mean relevance over the splits.
+    """
+
+    unit: str
+    counts: Rows
+    errors: Floats
+    test_sizes: Rows
+    ranking: tuple[str, ...] = field(repr=False)
+
+    @property
+    def mean(self) -> Floats:
+        """The error for each count, with every tested row counted alike."""
+        return np.asarray(np.average(self.errors, axis=0, weights=self.test_sizes))
+
+    @property
+    def sd(self) -> Floats:
+        """The standard deviation of the splits' errors for each count."""
+        return np.asarray(self.errors.std(axis=0, ddof=1))
+
+    @property
+    def enough(self) -> int:
+        """The smallest count from which on the error is at most a point above the full one."""
+        worse = np.flatnonzero(self.mean > self.mean[-1] + TOLERANCE + 1e-12)
+        return int(self.counts[worse[-1] + 1 if len(worse) else 0])
+
+    def error_at(self, count: int) -> float:
+        """The error with `count` kept, which is one of `counts`."""
+        return float(self.mean[self.counts.tolist().index(count)])
+
+
+@dataclass(frozen=True, eq=False)
+class ModelView:
+    """What there is to see in a model that was fitted to all rows.
+
+    Attributes
+    ----------
+    prototypes : ndarray of shape (n_prototypes, n_features)
+        In the features' own units; those nearest to the most rows come first.
+    prototype_codes : ndarray of shape (n_prototypes,)
+        Each one's index into `data.classes`.
+    class_relevances : ndarray of shape (n_classes, n_features), or None
+        For local metrics.
+    projected_rows, projected_prototypes : ndarray of shape (n, 2), or None
+        For matrix metrics.
+    """
+
+    prototypes: Floats
+    prototype_codes: Rows
+    class_relevances: Floats | None = None
+    projected_rows: Floats | None = None
+    projected_prototypes: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class MethodRelevance:
+    """All that was found with one method.
+
+    Attributes
+    ----------
+    relevances : ndarray of shape (n_splits, n_features)
+    test_error, test_sd : float
+    has_learnt : bool
+        Whether that error is clearly below guessing. If not, the relevances mean nothing.
+    parameters : tuple of dict
+        What was tuned or fixed, for each split.
+    across_splits, across_halves : Stability
+        The splits share most training rows, so they agree more than two studies would.
+        The halves share no row and no subject; None where the data is too small to halve.
+    significance : Significance or None
+        None without shuffles.
+    pruning : mapping from "feature" and, with several channels, "channel" to PruningCurve
+    """
+
+    method: str
+    relevances: Floats = field(repr=False)
+    test_error: float
+    test_sd: float
+    has_learnt: bool
+    parameters: tuple[dict[str, Any], ...] = field(repr=False)
+    across_splits: Stability
+    across_halves: Stability | None
+    significance: Significance | None = field(repr=False)
+    pruning: dict[str, PruningCurve] = field(repr=False)
+    model: ModelView = field(repr=False)
+
+    @property
+    def mean(self) -> Floats:
+        """The relevances' mean over the splits, of shape (n_features,)."""
+        return np.asarray(self.relevances.mean(axis=0))
+
+    @property
+    def ranks(self) -> Rows:
+        """Each feature's place by mean relevance; 1 is the highest."""
+        return np.argsort(np.argsort(-self.mean, kind="stable")) + 1
+
+
+@dataclass(frozen=True, eq=False)
+class RelevanceAnalysis:
+    """Several methods' relevances on shared splits. `analysis["grlvq"]` gives one's."""
+
+    data: LabelledData = field(repr=False)
+    protocol: str
+    results: tuple[MethodRelevance, ...]
+    majority_error: float
+    settings: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def __getitem__(self, method: str) -> MethodRelevance:
+        return {result.method: result for result in self.results}[method]
+
+    @property
+    def best(self) -> MethodRelevance:
+        """The method with the lowest test error."""
+        return min(self.results, key=lambda result: result.test_error)

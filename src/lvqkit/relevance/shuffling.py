@@ -1,0 +1,65 @@
+"""Shuffling labels so that only their link to the features is lost."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lvqkit.validation.data import LabelledData
+from lvqkit.validation.dependence import Dependence
+from lvqkit.validation.results import Rows
+
+
+class LabelShuffle:
+    """The shuffle that suits how the data was collected; `scheme` says which.
+
+    Rows of one recording or subject resemble each other whatever their label. A shuffle of single
+    rows would destroy that too, and any difference between recordings would seem significant.
+    """
+
+    def __init__(self, data: LabelledData) -> None:
+        self._codes = data.codes
+        origins = [ids for ids in (data.subjects, data.recordings) if ids is not None]
+        everyone = np.zeros(len(data), dtype=np.intp)
+        subjects = everyone if data.subjects is None else _numbered(data.subjects)
+        self._runs: list[Rows] = []
+        sources = _numbered(*origins) if origins else everyone
+        if data.subjects is not None and _has_one_label(subjects, data.codes):
+            self._units, self._blocks = subjects, everyone
+            self.scheme = "between whole subjects"
+        elif data.recordings is not None and _has_one_label(sources, data.codes):
+            self._units, self._blocks = sources, subjects
+            self.scheme = "between whole recordings" + " of each subject" * bool(subjects.any())
+        elif origins or data.onsets is not None:
+            # Neighbours in time are alike, and a rotation keeps them neighbours.
+            order = np.lexsort((everyone if data.onsets is None else data.onsets, sources))
+            self._runs = np.split(order, np.flatnonzero(np.diff(sources[order])) + 1)
+            unit = "subject" if data.recordings is None and origins else "recording"
+            self.scheme = f"by rotating them along the rows of each {unit}"
+        else:
+            copies = _numbered(Dependence(data).units(), data.codes)
+            self._units, self._blocks = copies, everyone
+            self.scheme = "between rows"
+
+    def sources(self, random: np.random.Generator) -> Rows:
+        """For each row, the row whose label it takes."""
+        if self._runs:
+            sources = np.empty(len(self._codes), dtype=np.intp)
+            for run in self._runs:
+                sources[run] = np.roll(run, random.integers(len(run)))
+            return sources
+        first_rows = np.unique(self._units, return_index=True)[1]
+        blocks = self._blocks[first_rows]
+        donors = np.empty_like(first_rows)
+        donors[np.argsort(blocks, kind="stable")] = np.lexsort((random.random(len(blocks)), blocks))
+        return first_rows[donors][self._units]
+
+
+def _numbered(*columns: NDArray[Any]) -> Rows:
+    """Number the distinct combinations of the columns' values from 0."""
+    codes = np.column_stack([np.unique(column, return_inverse=True)[1] for column in columns])
+    return np.unique(codes, axis=0, return_inverse=True)[1].ravel()
+
+
+def _has_one_label(groups: Rows, codes: Rows) -> bool:
+    return bool(_numbered(groups, codes).max() == groups.max())

@@ -1,0 +1,97 @@
+"""What a user can do with a relevance analysis, in sentences."""
+
+import numpy as np
+
+from lvqkit.relevance.results import ALPHA, MethodRelevance, PruningCurve, RelevanceAnalysis
+from lvqkit.relevance.summary import leading, name_bands, name_channels
+from lvqkit.report.protocols import tested_on
+from lvqkit.report.wording import counted, listed, percent
+from lvqkit.signals.names import spectral_layout
+
+# Correlations between the relevances of independent halves of the data.
+_STABLE, _PARTLY_STABLE = 0.7, 0.4
+_TOO_FEW_CHANGES = 0.05
+
+
+def finding(analysis: RelevanceAnalysis) -> str:
+    """What the method with the lowest error relies on, or that it has learnt nothing."""
+    best = analysis.best
+    if best.has_learnt:
+        return f"{best.method} relies most on {leading(analysis.data.feature_names, best.mean)}."
+    return (
+        f"Do not interpret these relevances: {best.method} has {percent(best.test_error)} error "
+        f"{tested_on(analysis.protocol, analysis.data)}, which is not clearly below the "
+        f"{percent(analysis.majority_error)} of always answering the largest class."
+    )
+
+
+def advice(analysis: RelevanceAnalysis) -> list[str]:
+    """What to keep and what to trust, by the method with the lowest error."""
+    best = analysis.best
+    if not best.has_learnt:
+        return [
+            "Keep all features for now. See with lvqkit compare whether any method tells the "
+            "classes apart; if none does, it takes other features or more data."
+        ]
+    curves = sorted(best.pruning.values(), key=lambda curve: curve.unit)
+    return [*map(_what_to_keep, curves), significant_in_words(analysis, best), _stability(best)]
+
+
+def _what_to_keep(curve: PruningCurve) -> str:
+    total, count = int(curve.counts[-1]), curve.enough
+    full = percent(curve.error_at(total))
+    if count == total:
+        fewer = int(curve.counts[-2])
+        return (
+            f"Keep all {total:,} {curve.unit}s: with {fewer:,}, the error rises from {full} "
+            f"to {percent(curve.error_at(fewer))}."
+        )
+    sentence = (
+        f"{count:,} of the {total:,} {curve.unit}s {'is' if count == 1 else 'are'} enough, with "
+        f"{percent(curve.error_at(count))} error against {full} with all. Keep "
+        f"{listed(curve.ranking[:count], 16 if curve.unit == 'channel' else 6)}."
+    )
+    lowest = int(curve.counts[np.argmin(curve.mean)])
+    if curve.error_at(lowest) < curve.error_at(count) - 0.02:
+        sentence += f" The best {lowest:,} do better still: {percent(curve.error_at(lowest))}."
+    return sentence
+
+
+def significant_in_words(analysis: RelevanceAnalysis, result: MethodRelevance) -> str:
+    """Name the features, channels and bands whose relevance exceeds that from shuffled labels."""
+    test, names = result.significance, analysis.data.feature_names
+    if test is None:
+        return (
+            f"The relevances of {result.method} were not tested against shuffled labels; "
+            "--shuffles 19 is the least that can."
+        )
+    if test.changed < _TOO_FEW_CHANGES:
+        return (
+            f"Shuffling {test.scheme} changes only {percent(test.changed)} of the labels, "
+            "so it cannot tell which relevances are more than chance."
+        )
+    found = []
+    if features := [names[i] for i in np.argsort(result.ranks) if test.significant[i]]:
+        found.append(f"{counted(len(features), 'single feature')} ({listed(features, 5)})")
+    if channels := [name for name, p in test.channels.items() if p <= ALPHA]:
+        found.append(name_channels(channels))
+    bands = [centre for centre, p in test.bands.items() if p <= ALPHA]
+    if bands and (layout := spectral_layout(names)):
+        found.append(name_bands(layout, bands))
+    if not found:
+        return (
+            "No relevance exceeds what shuffled labels give, so report none as a finding. "
+            "The information may be spread over many features."
+        )
+    return f"More relevant than with shuffled labels, and so worth reporting: {'; '.join(found)}."
+
+
+def _stability(result: MethodRelevance) -> str:
+    if (halves := result.across_halves) is None:
+        return "The data is too small to check the ranking on independent halves."
+    evidence = f"relevances from separate halves of the data correlate at {halves.correlation:.2f}"
+    if halves.correlation >= _STABLE:
+        return f"The pattern is stable: {evidence}."
+    if halves.correlation >= _PARTLY_STABLE:
+        return f"Trust the broad pattern, not the order of single features: {evidence}."
+    return f"Expect another ranking in another study: {evidence}."

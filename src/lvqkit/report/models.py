@@ -1,0 +1,66 @@
+"""The charts that look inside models: prototypes, relevances per class and projections."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from matplotlib.figure import Figure
+
+from lvqkit.relevance.results import MethodRelevance
+from lvqkit.report.blocks import Block, Chart
+from lvqkit.report.data import channel_note, class_note
+from lvqkit.report.figures import features, relevances
+from lvqkit.signals.names import spectral_layout
+from lvqkit.validation.data import LabelledData
+
+
+def model_blocks(data: LabelledData, results: Sequence[MethodRelevance]) -> list[Block]:
+    """The first method's prototypes, and what local and matrix metrics add."""
+    extras = [chart for result in results for chart in _metric_charts(data, result)]
+    return [_prototypes(data, results[0]), *extras]
+
+
+def _prototypes(data: LabelledData, result: MethodRelevance) -> Chart:
+    model, layout = result.model, spectral_layout(data.feature_names)
+    caption = (
+        f"Of {len(model.prototypes):,} prototypes fitted to all rows, up to "
+        f"{features.MOST_PROTOTYPES} a class: those nearest to the most rows. Training pushes "
+        f"prototypes apart, so they overstate differences.{class_note(len(data.classes))}"
+    )
+    labels = data.classes[model.prototype_codes]
+
+    def draw(figure: Figure) -> None:
+        rows = model.prototypes if layout else features.standard_scores(model.prototypes, data.X)
+        features.draw_prototypes(figure, data.feature_names, rows, labels, result.mean)
+        if not layout:
+            figure.axes[0].set_xlabel(features.STANDARD_SCORES, loc="right")
+
+    caption += channel_note(len(layout.channel_names)) if layout else ""
+    title = f"{result.method}: prototypes"
+    return Chart(f"prototypes-{result.method}", title, caption, draw, wide=True)
+
+
+def _metric_charts(data: LabelledData, result: MethodRelevance) -> Iterator[Chart]:
+    model, method = result.model, result.method
+    if model.class_relevances is not None:
+        draw = partial(
+            relevances.draw_class_relevances,
+            names=data.feature_names,
+            classes=dict(zip(map(str, data.classes), model.class_relevances, strict=True)),
+        )
+        caption = "Each class measures distance in its own way; fitted to all rows."
+        title = f"{method}: relevances by class"
+        yield Chart(f"class-relevances-{method}", title, caption, draw, wide=True)
+    points, prototypes = model.projected_rows, model.projected_prototypes
+    if points is not None and prototypes is not None:
+
+        def draw_projection(figure: Figure) -> None:
+            figure.set_figheight(4.6)
+            labels = data.classes[model.prototype_codes]
+            features.draw_projection(figure.subplots(), points, data.y, prototypes, labels)
+
+        caption = (
+            "A sample of the rows, and prototypes as larger marks. The model was fitted to these "
+            f"rows, so new data will separate less well.{class_note(len(data.classes))}"
+        )
+        title = f"{method}: the data as the model sees it"
+        yield Chart(f"projection-{method}", title, caption, draw_projection, wide=True)

@@ -1,0 +1,66 @@
+"""`lvqkit relevance`: from a study or a table to the features that matter, and a report."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lvqkit.files.table_writing import write_table
+from lvqkit.relevance.analysis import analyse_relevance, check_shuffles, relevance_methods
+from lvqkit.relevance.export import pruning_table, relevance_document, relevance_table
+from lvqkit.relevance.results import RelevanceAnalysis
+from lvqkit.report.advice import advice, finding
+from lvqkit.report.relevance import relevance_report
+from lvqkit.runtime.output import OutputFolder
+from lvqkit.workflows.compare import input_notes, result_files
+from lvqkit.workflows.inputs import load_input
+
+_FILES = ("report.html", "results.csv", "results.json", "relevances.csv")
+
+
+@dataclass(frozen=True)
+class RelevanceRun:
+    """What `relevance` found, and where its report is."""
+
+    analysis: RelevanceAnalysis
+    #: The finding, and then what to do about it.
+    advice: tuple[str, ...]
+    report: Path
+    #: What a reader must know about the input and the splits.
+    notes: tuple[str, ...]
+
+
+def relevance(
+    source: str | Path,
+    out: str | Path,
+    *,
+    label: str | None = None,
+    group: str | None = None,
+    methods: str | Iterable[str] = "grlvq",
+    shuffles: int | None = None,
+    n_jobs: int | None = -1,
+    **options: Any,
+) -> RelevanceRun:
+    """Analyse the relevances in a study file or a feature table, and write them into `out`.
+
+    `label` and `group` name a table's columns. The other options are those of
+    `lvqkit.relevance.analyse_relevance`. After an interruption, the same call goes on from the
+    fits that were finished.
+    """
+    names = relevance_methods(methods)
+    check_shuffles(shuffles)
+    folder = OutputFolder(out, "relevance", _FILES)
+    with folder.resumable():
+        loaded = load_input(source, label, group, n_jobs)
+        analysis = analyse_relevance(
+            loaded.data, methods=names, shuffles=shuffles, n_jobs=n_jobs, **options
+        )
+        sentences = (finding(analysis), *advice(analysis))
+        document = {"advice": sentences} | relevance_document(analysis)
+        folder.publish(
+            result_files(pruning_table(analysis), document, loaded.provenance)
+            | {"relevances.csv": write_table(relevance_table(analysis))}
+            | relevance_report(analysis, loaded.provenance)
+        )
+    notes = (*input_notes(loaded.provenance), *analysis.notes)
+    return RelevanceRun(analysis, sentences, folder.path / "report.html", notes)

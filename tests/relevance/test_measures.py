@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from scipy.stats import pearsonr, spearmanr
+
+from lvqkit.relevance import PruningCurve
+from lvqkit.relevance.chance import beats_guessing
+from lvqkit.relevance.pruning import prunable_units
+from lvqkit.relevance.stability import stability
+from lvqkit.relevance.summary import leading
+
+
+def test_stability_agrees_with_scipy_and_with_counting():
+    a, b = np.random.default_rng(0).random((2, 60))
+    b += a
+    found = stability([(a, b)])
+    assert found.correlation == pytest.approx(pearsonr(a, b)[0])
+    assert found.rank_correlation == pytest.approx(spearmanr(a, b)[0])
+    assert found.top_overlap == len(set(np.argsort(a)[-10:]) & set(np.argsort(b)[-10:])) / 10
+
+
+def test_equal_relevances_are_not_called_a_stable_ranking():
+    found = stability([(np.ones(100), np.ones(100))])
+    assert (found.correlation, found.top_overlap) == (0, pytest.approx(0.1))
+
+
+def test_a_kept_channel_keeps_all_its_bands_and_other_features_always_stay():
+    features, channels = prunable_units(["C3_1Hz", "age", "O1_1Hz", "C3_2Hz", "O1_2Hz"])
+    relevances = np.array([0.3, 0.1, 0.25, 0.1, 0.25])
+    assert channels.columns(relevances, 1).tolist() == [1, 2, 4]
+    assert features.columns(relevances, 1).tolist() == [0]
+
+
+def test_many_features_are_pruned_in_ten_steps_from_one_to_all():
+    (features,) = prunable_units([f"x{n}" for n in range(3000)])
+    assert len(features.counts) == 10
+    assert features.counts[[0, -1]].tolist() == [1, 3000]
+
+
+@pytest.mark.parametrize(
+    ("errors", "enough"),
+    [
+        ([0.30, 0.11, 0.10, 0.10], 2),
+        ([0.10, 0.30, 0.10, 0.10], 3),  # a lucky dip does not count
+        ([0.30, 0.20, 0.15, 0.10], 4),
+        ([0.05, 0.05, 0.08, 0.10], 1),
+    ],
+)
+def test_enough_is_where_the_error_stays_within_a_point_of_the_full_one(errors, enough):
+    assert PruningCurve("channel", np.arange(1, 5), np.array([errors]), [1], ()).enough == enough
+
+
+@pytest.mark.parametrize(
+    ("errors", "n_test", "beats"),
+    [
+        ([0.2, 0.1, 0.25, 0.15, 0.2], 100, True),
+        ([0.2, 0.6, 0.3, 0.55, 0.4], 100, False),
+        ([0.4] * 5, 5, False),  # equal errors on a few rows are no evidence
+        ([0.45], 1000, True),
+        ([0.45], 100, False),
+    ],
+)
+def test_beating_guessing_takes_more_than_a_lower_mean(errors, n_test, beats):
+    assert beats_guessing(errors, n_test, 4 * n_test, 0.5) is beats
+
+
+def test_neighbouring_leading_bands_are_named_as_a_range():
+    names = [f"{channel}_{band}Hz" for channel in ("C3", "O1") for band in range(1, 13)]
+    relevances = np.ones(24)
+    relevances[[14, 20, 21, 22]] = 9
+    assert leading(names, relevances) == "the channel O1 and the bands at 3, 9–11 Hz"

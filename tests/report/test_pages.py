@@ -1,0 +1,194 @@
+import math
+import subprocess
+import sys
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+from sklearn.datasets import make_blobs
+
+from lvqkit.report import page as page_module
+from lvqkit.report.advice import advice, finding
+from lvqkit.report.blocks import Chart
+from lvqkit.report.comparison import comparison_report
+from lvqkit.report.relevance import relevance_report
+from lvqkit.report.scan import scan_report
+from lvqkit.report.style import plain
+from lvqkit.report.tables import choices
+from lvqkit.report.wording import clock, listed, mean_and_sd
+from lvqkit.validation import LabelledData
+from lvqkit.validation.results import MethodResult, ShuffledControl
+from tests.report import examples
+from tests.report.examples import CHANNEL, MARKUP, SCRIPT, page, text_of
+
+
+@pytest.fixture
+def words_only(monkeypatch):
+    """Skip the drawing, which is most of a page's time."""
+    monkeypatch.setattr(page_module, "to_svg", lambda chart, width: "<svg></svg>")
+
+
+def test_a_comparison_opens_with_the_best_error_for_new_subjects():
+    best = examples.spectral_comparison().best("subjects")
+    answer = f"{best.method} tells “{MARKUP}” from “{SCRIPT}” with {best.test_error:.1%} error in "
+    assert answer + "subjects it has not seen." in text_of(page("comparison"))
+
+
+def test_the_table_gives_training_and_test_error_beside_guessing():
+    text = text_of(page("comparison"))
+    for r in examples.spectral_comparison().results:
+        numbers = 100 * np.array([r.train_error, r.train_sd, r.test_error, r.test_sd])
+        assert "{} {:.1f} ± {:.1f} {:.1f} ± {:.1f}".format(r.method, *numbers) in text
+    assert "Largest class 50.0 50.0 50.0 0.500" in text
+
+
+def test_a_comparison_has_every_figure_as_a_valid_svg_file():
+    names = "differences error-against-time roc shuffled-control detector-by-subject"
+    names += " relevance-map-lda mean-spectra sway subject-errors"
+    figures = {name: svg for name, svg in page("comparison").items() if name != "report.html"}
+    assert set(figures) == {f"figures/{name}.svg" for name in names.split()}
+    assert all(ElementTree.fromstring(svg).tag.endswith("svg") for svg in figures.values())
+
+
+def test_a_plain_table_gets_ranked_bars_in_place_of_the_map():
+    assert "figures/relevance-bars-lda.svg" in page("2 features")
+    assert "figures/relevance-map-lda.svg" not in page("2 features")
+
+
+def test_only_simulated_data_is_called_simulated():
+    assert "Simulated data" in text_of(page("comparison"))
+    assert "imulated" not in text_of(page("2 features"))
+
+
+def test_the_report_says_how_much_was_left_out_and_why():
+    assert "Left out: 30 segments, 20.0% of all. Reason Segments flat <signal> 30" in text_of(
+        page("comparison")
+    )
+
+
+def test_the_detector_figures_are_pooled_over_the_subjects():
+    assert "finds 75% of the events, with 2.0 false alarms an hour (F1 0.75)" in text_of(
+        page("comparison")
+    )
+
+
+def test_the_leading_channel_and_band_are_named():
+    assert f"most weight to the channel {CHANNEL} and the band at 6 Hz" in text_of(
+        page("comparison")
+    )
+
+
+def test_noise_is_not_presented_as_a_result(words_only):
+    comparison = examples.comparison_of(examples.two_classes(list("abcd"), shift=0))
+    text = text_of(comparison_report(comparison))
+    assert "No method clearly does better than guessing" in text
+    assert "most weight" not in text
+
+
+@pytest.mark.parametrize(("error", "warns"), [(0.07, True), (0.49, False)])
+def test_the_opening_warns_where_hold_out_recognises_the_recording(words_only, error, warns):
+    control = ShuffledControl("lda", "recording", error, 0.01, 0.5)
+    text = text_of(comparison_report(replace(examples.spectral_comparison(), control=control)))
+    assert ("Hold-out errors flatter this data" in text) == warns
+
+
+@pytest.mark.parametrize("failing", [{"lda"}, {"lda", "1nn"}])
+def test_failures_are_shown_with_their_reason(words_only, failing):
+    comparison = examples.spectral_comparison()
+    results = [
+        MethodResult(r.method, r.protocol, r.splits, failure="too <few> rows")
+        if r.method in failing
+        else replace(r, difference=None)
+        for r in comparison.results
+    ]
+    text = text_of(comparison_report(replace(comparison, results=results, control=None)))
+    assert "lda failed under subjects: too <few> rows" in text
+    assert ("No method finished." in text) == (len(failing) == 2)
+
+
+def test_many_classes_get_their_commonest_mistakes_in_place_of_a_matrix(words_only):
+    X, y = make_blobs(520, centers=26, random_state=0)
+    text = text_of(comparison_report(examples.comparison_of(LabelledData.of(X, y), "lda")))
+    assert "tells the 26 classes apart" in text
+    assert "the commonest mistakes" in text
+
+
+def test_a_scan_calls_its_minimum_optimistic_and_never_takes_it_from_xi_alpha():
+    text = text_of(page("curves"))
+    assert "svm-rbf has its lowest error, 10.0%, at C = 100." in text
+    assert "Minimum (optimistic)" in text and "ξα estimate (biased)" in text
+    assert "at the edge of the range" in text
+
+
+def test_a_scan_of_xi_alpha_alone_names_no_best_setting(words_only):
+    text = text_of(scan_report(examples.scan_of({"C": (1, 10, 100)}, ["xi-alpha"])))
+    assert "names no best setting" in text
+
+
+def test_a_wide_range_is_drawn_on_a_log_axis():
+    svg = ElementTree.fromstring(page("curves")["figures/scan.svg"])
+    x = {text.text: float(text.get("x", 0)) for text in reversed(svg.findall(".//{*}text"))}
+    assert x["1"] - x["0.01"] == pytest.approx(x["100"] - x["1"])
+
+
+def test_a_scan_with_no_result_gives_the_reason():
+    scan = examples.scan_of({"C": (1, 10)}, ["holdout"])
+    curve = replace(scan.curves["holdout"], test_error=np.full(2, np.nan), failures={(0,): "why"})
+    text = text_of(scan_report(replace(scan, curves={"holdout": curve})))
+    assert "gave no result at any setting" in text and "C = 1: why" in text
+
+
+def test_advice_names_the_fewest_channels_and_warns_of_an_unstable_ranking():
+    data = examples.two_classes(examples.spectral_names(["C3", "Cz", "O1"], 2))
+    sentences = advice(examples.analysis_of(data))
+    assert sentences[0].startswith("2 of the 3 channels are enough, with 10.0% error")
+    assert "Keep O1 and C" in sentences[0]
+    assert "(O1_2Hz)" in sentences[2]
+    assert sentences[3].startswith("Expect another ranking")
+
+
+def test_a_model_that_learnt_nothing_gives_no_advice_to_drop_anything(words_only):
+    analysis = examples.analysis_of(examples.two_classes(list("abcd")), has_learnt=False)
+    assert finding(analysis).startswith("Do not interpret these relevances")
+    assert "are enough," not in text_of(relevance_report(analysis))
+
+
+def test_a_figure_is_the_same_whatever_the_users_settings_and_leaves_them_alone():
+    chart = Chart("line", "", "", lambda figure: figure.subplots().plot([1, 2], "o"))
+    expected = page_module.to_svg(chart, 4)
+    with matplotlib.rc_context({"text.usetex": True, "font.size": 30, "savefig.bbox": "tight"}):
+        assert page_module.to_svg(chart, 4) == expected
+        assert matplotlib.rcParams["font.size"] == 30
+        assert matplotlib.rcParams["svg.hashsalt"] is None
+
+
+def test_drawing_does_not_load_pyplot():
+    code = """
+import sys
+from lvqkit.report.page import Chart, to_svg
+to_svg(Chart("a", "", "", lambda figure: figure.subplots()), 4)
+sys.exit("matplotlib.pyplot" in sys.modules)"""
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("name", examples.PAGES)
+def test_a_page_is_small(name):
+    assert len(page(name)["report.html"]) < 600_000
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        (plain("a\x00b\nc"), "a b c"),
+        (plain("feature_number_123", 9), "feat…_123"),
+        (mean_and_sd(0.123, math.nan), "12.3"),
+        (listed("abc"), "a, b and c"),
+        (listed("abcde", 2), "a, b and 3 more"),
+        (clock(3725.9), "1:02:05"),
+        (choices([{"C": 1.0, "k": 3}, {"C": 10.0, "k": 3}] * 2), "C = 1 (2), 10 (2); k = 3"),
+    ],
+)
+def test_wording(written, expected):
+    assert written == expected
