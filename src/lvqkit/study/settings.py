@@ -44,13 +44,20 @@ def _rising(pair: tuple[float, float]) -> tuple[float, float]:
     return pair
 
 
+def _no_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"needs a number, found {str(value).lower()}")
+    return value
+
+
 def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | int) else value
 
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
-Positive = Annotated[float, Field(gt=0, le=1e7)]
+Number = Annotated[float, BeforeValidator(_no_switch)]
+Positive = Annotated[float, Field(gt=0, le=1e7), BeforeValidator(_no_switch)]
 Interval = Annotated[tuple[float, float], AfterValidator(_rising)]
 
 
@@ -71,9 +78,9 @@ class Spectrum(Settings):
     band_width: Positive = 1.0
     bands: tuple[Interval, ...] | None = None
     welch_window: Positive | None = None
-    time_bandwidth: float = Field(4.0, ge=1, le=100)
-    order: int = Field(20, ge=1, le=1000)
-    resample: float | None = Field(None, ge=1, le=1e5)
+    time_bandwidth: Number = Field(default=4.0, ge=1, le=100)
+    order: int = Field(default=20, ge=1, le=1000)
+    resample: Annotated[Number, Field(ge=1, le=1e5)] | None = None
 
     @property
     def edges(self) -> NDArray[np.float64]:
@@ -105,8 +112,8 @@ class Features(Spectrum):
     """The table [features], with its preset filled in."""
 
     segment: Positive | Literal["whole"] = 8.0
-    step: Annotated[float, Field(ge=0.01)] | None = None
-    offset: float | None = None
+    step: Annotated[Number, Field(ge=0.01)] | None = None
+    offset: Number | None = None
     measures: Literal["spectrum", "sway", "both"] = "spectrum"
     fuse: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]+$")], Spectrum] = {}
     baseline: Interval | None = None
@@ -164,11 +171,11 @@ class EventRules(Settings):
     also_positive: Names = ()
     unclear: Names = ()
     ignore: Names = ()
-    mark_duration: float = Field(0.0, ge=0)
+    mark_duration: Number = Field(default=0.0, ge=0)
     negative: Name = "non-event"
-    negatives: float = Field(2.0, gt=0, le=1000)
+    negatives: Number = Field(default=2.0, gt=0, le=1000)
     within: Positive = 300.0
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
 
 
 class StudyFile(Settings):

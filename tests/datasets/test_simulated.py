@@ -1,0 +1,61 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from lvqkit.datasets import PLANTED_EFFECTS, PLANTED_SWAY_BAND, simulate_balance, simulate_driving
+from lvqkit.runtime.errors import InputError
+from lvqkit.signals import spectral_layout
+from lvqkit.workflows.inputs import load_input
+
+
+@pytest.fixture(scope="module")
+def driving(tmp_path_factory):
+    return simulate_driving(tmp_path_factory.mktemp("driving"), n_subjects=4)
+
+
+def rise(data):
+    """Each feature's mean in the positive class less that in the other."""
+    positive = data.y == data.positive
+    return data.X[positive].mean(axis=0) - data.X[~positive].mean(axis=0)
+
+
+def test_events_raise_the_planted_channels_and_bands_and_no_others(driving):
+    loaded = load_input(driving.path, n_jobs=1)
+    layout, planted = spectral_layout(loaded.data.feature_names), np.zeros(315, bool)
+    for effect in PLANTED_EFFECTS:
+        inside = (effect.band[0] < layout.frequencies) & (layout.frequencies < effect.band[1])
+        planted |= inside & np.isin(layout.channels, effect.channels)
+    assert rise(loaded.data)[planted].min() > 2 * np.abs(rise(loaded.data)[~planted]).max()
+    assert loaded.provenance.simulated
+    assert driving.new_recording not in loaded.files
+
+
+def test_events_spare_the_baseline_and_grow_more_frequent(driving):
+    events = pd.concat(pd.read_csv(path, sep="\t") for path in driving.path.parent.glob("*.tsv"))
+    assert events["onset"].min() > 60
+    assert (events["onset"] > 1000).sum() > 1.3 * events["onset"].between(60, 560).sum()
+
+
+def test_impairment_raises_the_planted_band_of_sway(tmp_path):
+    loaded = load_input(simulate_balance(tmp_path, n_subjects=4).path, n_jobs=1)
+    layout, highest = spectral_layout(loaded.data.feature_names), rise(loaded.data).argmax()
+    assert layout.channels[highest] == "COPy"
+    assert PLANTED_SWAY_BAND[0] < layout.frequencies[highest] < PLANTED_SWAY_BAND[1]
+    assert [trace.label for trace in loaded.provenance.sway] == ["impaired"] * 3 + ["sober"] * 3
+    assert 0.05 < loaded.provenance.sway[0].xy.std(axis=0).min() < 2
+
+
+def test_the_seed_fixes_the_files(tmp_path):
+    def written(seed):
+        return simulate_driving(
+            tmp_path, n_subjects=1, minutes=2, seed=seed
+        ).new_recording.read_bytes()
+
+    assert written(1) == written(1) != written(2)
+
+
+def test_a_real_study_is_never_overwritten(tmp_path):
+    (tmp_path / "study.toml").write_text("mine")
+    with pytest.raises(InputError, match="would be lost"):
+        simulate_balance(tmp_path, n_subjects=1, n_trials=1)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

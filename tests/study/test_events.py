@@ -1,0 +1,141 @@
+"""Event-scored studies, whatever form their events come in."""
+
+import datetime
+
+import edfio
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from lvqkit.runtime.errors import InputError
+from lvqkit.signals import band_powers
+from tests.study.lab import RATE, build, noise, write_edf, write_with_gap
+
+BIDS = "onset\tduration\ttrial_type\n30.5\t4\tsleep\n100\t10\tsleep\n"
+ANNOTATIONS = [edfio.EdfAnnotation(30.5, 4, "sleep"), edfio.EdfAnnotation(100, 10, "sleep")]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    write_edf(tmp_path / "a.edf", noise(seconds=200))
+    (tmp_path / "a.tsv").write_text(BIDS)
+    return tmp_path
+
+
+def scored(folder, events="a.tsv", settings=""):
+    return build(
+        folder, f'positive = "sleep"\n{settings}', f"file,subject,events\na.edf,s1,{events}\n"
+    )
+
+
+def onsets(built):
+    return built.table.onsets[built.table.labels == "sleep"].tolist()
+
+
+def test_each_event_gives_the_segment_around_it_and_two_counter_examples(folder):
+    built = scored(folder)
+    assert onsets(built) == [28.5, 101]
+    assert sorted(built.table.labels) == ["non-event"] * 4 + ["sleep"] * 2
+    assert (built.positive, built.one_label_each) == ("sleep", False)
+    for onset, row in zip(built.table.onsets, built.table.X, strict=True):
+        first = int(onset * RATE + 0.501)
+        segment = noise(seconds=200)[:, first : first + 8 * RATE]
+        assert_allclose(row, band_powers(segment, RATE).ravel(), atol=0.01)
+
+
+@pytest.mark.parametrize("form", ["ends", "clock", "untyped", "workbook", "inside", "beside"])
+def test_every_form_of_events_gives_the_same_table(folder, form):
+    expected, name = scored(folder).table.to_frame(), "events.csv"
+    texts = {
+        "ends": "Start;End;Type\n30,5;34,5;Sleep\n100;110;Sleep\n",
+        "clock": "start (clock),end,type\n23:59:30.5,23:59:34.5,sleep\n00:00:40,00:00:50,sleep\n",
+        "untyped": "onset,duration\n100,10\n30.5,4\n",
+    }
+    if form in texts:
+        (folder / name).write_text(texts[form])
+    elif form == "workbook":
+        pd.read_csv(folder / "a.tsv", sep="\t").to_excel(
+            folder / (name := "events.xlsx"), index=False
+        )
+    elif form == "inside":
+        start = datetime.time(23, 59, 0, 250_000)
+        write_edf(
+            folder / (name := "a.edf"), noise(seconds=200), annotations=ANNOTATIONS, starttime=start
+        )
+    else:
+        edfio.Edf([], annotations=ANNOTATIONS).write(folder / (name := "events.edf"))
+    assert scored(folder, name).table.to_frame().equals(expected)
+
+
+def test_one_sheet_serves_the_whole_study_and_a_silent_scorer_disagrees(folder):
+    write_edf(folder / "b.edf", noise(1, seconds=200))
+    sheet = "subject,scorer,onset,duration\ns1,A,30,6\ns1,B,32,6\ns1,B,90,5\ns2,A,50,5\n"
+    (folder / "all.csv").write_text(sheet)
+    settings = 'positive = "sleep"\n[events]\nfile = "all.csv"'
+    built = build(folder, settings, "file,subject\na.edf,s1\nb.edf,s2\n")
+    assert (onsets(built), built.left_out) == ([30], {"scorers disagree": 2})
+    assert built.table.notes == ["'b.edf': no segment is used: scorers disagree."]
+
+
+def test_a_shared_sheet_must_say_whose_events_it_holds(folder):
+    write_edf(folder / "b.edf", noise(1, seconds=200))
+    with pytest.raises(InputError, match="does not say whose"):
+        build(folder, '[events]\nfile = "a.tsv"', "file,subject\na.edf,s1\nb.edf,s2\n")
+
+
+def test_two_files_are_two_scorers(folder):
+    (folder / "second.tsv").write_text(
+        BIDS.replace("100\t10", "102\t10").replace("4\tsleep", "4\tunsure")
+    )
+    built = scored(folder, "a.tsv|second.tsv", '[events]\nunclear = "unsure"')
+    assert (onsets(built), built.left_out) == ([102], {"unclear event": 1, "scorers disagree": 1})
+
+
+def test_marks_and_overlapping_events_are_accepted(folder):
+    (folder / "a.tsv").write_text(f"{BIDS}105\t9\tsleep\n150\tn/a\tsleep\nn/a\t3\tsleep\n")
+    assert onsets(scored(folder)) == [28.5, 103, 146]
+
+
+def test_events_after_a_gap_keep_their_true_times(folder):
+    data = noise(seconds=90)
+    write_with_gap(folder / "a.edf", data, at=32, pause=9)
+    (folder / "a.tsv").write_text(BIDS.replace("100", "70"))
+    built = scored(folder)
+    assert (onsets(built), built.left_out["at a gap or an end of the recording"]) == ([71], 1)
+    expected = band_powers(data[:, 62 * RATE : 70 * RATE], RATE).ravel()
+    assert_allclose(built.table.X[built.table.labels == "sleep"][0], expected, atol=0.01)
+
+
+def test_events_outside_the_recording_are_counted_and_all_outside_is_an_error(folder):
+    (folder / "a.tsv").write_text(f"{BIDS}900\t5\tsleep\n")
+    assert scored(folder).left_out == {"event outside the recording": 1}
+    (folder / "a.tsv").write_text("onset,duration\n30500,4000\n")
+    with pytest.raises(InputError, match="time base"):
+        scored(folder)
+
+
+def test_no_events_give_an_empty_table_with_its_columns(folder):
+    (folder / "a.tsv").write_text(BIDS.splitlines()[0])
+    table = scored(folder).table
+    assert table.to_frame().shape == (0, 4 + 70)
+    assert "No event was found" in table.notes[-1]
+
+
+def test_a_positive_type_that_never_occurs_is_refused_with_those_that_do(folder):
+    (folder / "a.tsv").write_text(BIDS.replace("sleep", "MSE"))
+    with pytest.raises(InputError, match=r"no event has the type 'sleep'. The types are 'MSE'"):
+        scored(folder)
+
+
+def test_a_lone_event_type_is_the_positive_class(folder):
+    assert build(folder, manifest="file,subject,events\na.edf,s1,a.tsv\n").positive == "sleep"
+
+
+def test_stages_that_cover_the_night_can_be_ignored(folder):
+    (folder / "a.tsv").write_text(f"{BIDS}0\t200\tStage W\n")
+    assert "'ignore'" in scored(folder).table.notes[-1]
+    assert len(scored(folder, settings='[events]\nignore = ["stage w"]').table.X) == 6
+
+
+def test_an_offset_places_segments_ahead_of_the_events(folder):
+    assert onsets(scored(folder, settings="[features]\noffset = -3")) == [19.5, 89]
