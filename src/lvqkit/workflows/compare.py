@@ -1,0 +1,100 @@
+"""`lvqkit compare`: from a study or a table to result files and a report."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lvqkit import validation
+from lvqkit.detection.results import DetectorValidation
+from lvqkit.files.table_writing import write_table
+from lvqkit.report.comparison import comparison_report
+from lvqkit.report.provenance import SIMULATED, Provenance
+from lvqkit.runtime.errors import InputError
+from lvqkit.runtime.output import OutputFolder
+from lvqkit.validation.export import as_plain, comparison_document
+from lvqkit.workflows.inputs import LoadedInput, load_input
+
+
+@dataclass(frozen=True)
+class CompareRun:
+    """What `compare` found, and where its report is."""
+
+    comparison: validation.Comparison
+    #: For an event study: how the whole detector did on new subjects.
+    detector: DetectorValidation | None
+    report: Path
+    #: What a reader must know about the input and the splits.
+    notes: tuple[str, ...]
+
+
+def compare(
+    source: str | Path,
+    out: str | Path,
+    *,
+    label: str | None = None,
+    group: str | None = None,
+    methods: str | Iterable[str] = "quick",
+    detector: bool = True,
+    seed: int = 0,
+    n_jobs: int | None = -1,
+    **options: Any,
+) -> CompareRun:
+    """Validate methods on a study file or a feature table, and write the results into `out`.
+
+    `label` and `group` name a table's columns. `detector=False` skips the validation of an event
+    study's detector. The other options are those of `lvqkit.validation.compare`. After an
+    interruption, the same call goes on from the work that was finished.
+    """
+    methods = methods if isinstance(methods, str) else list(methods)
+    validation.resolve_methods(methods)  # a slip of the pen shows before recordings are read
+    folder = OutputFolder(out, "compare")
+    with folder.resumable():
+        loaded = load_input(source, label, group, n_jobs)
+        comparison = validation.compare(
+            loaded.data, methods=methods, seed=seed, n_jobs=n_jobs, **options
+        )
+        detection = None
+        if detector and loaded.has_events and "subjects" in comparison.protocols:
+            comparison, detection = _with_detector(comparison, loaded, seed, n_jobs)
+        document = comparison_document(comparison) | {"detector": detection and detection.summary()}
+        folder.publish(
+            result_files(validation.comparison_table(comparison), document, loaded.provenance)
+            | comparison_report(comparison, loaded.provenance, detection)
+        )
+    notes = (*input_notes(loaded.provenance), *comparison.notes)
+    return CompareRun(comparison, detection, folder.path / "report.html", notes)
+
+
+def result_files(
+    table: pd.DataFrame, document: dict[str, Any], provenance: Provenance
+) -> dict[str, bytes]:
+    """`results.csv` and `results.json`."""
+    about = {name: getattr(provenance, name) for name in ("name", "simulated", "left_out", "notes")}
+    text = json.dumps(as_plain({"input": about} | document), indent=1)
+    return {"results.csv": write_table(table), "results.json": text.encode()}
+
+
+def input_notes(provenance: Provenance) -> list[str]:
+    """What was assumed or left out on the way to the rows."""
+    counts = [f"{count} {reason}" for reason, count in provenance.left_out.items() if count]
+    left_out = [f"Segments left out: {'; '.join(counts)}."] if counts else []
+    return [*left_out, *provenance.notes, *[SIMULATED] * provenance.simulated]
+
+
+def _with_detector(
+    comparison: validation.Comparison, loaded: LoadedInput, seed: int, n_jobs: int | None
+) -> tuple[validation.Comparison, DetectorValidation | None]:
+    """A study that does not allow a detector still has its comparison of segments."""
+    from lvqkit.workflows.detectors import validate_study_detector
+
+    try:
+        return comparison, validate_study_detector(loaded, seed=seed, n_jobs=n_jobs)
+    except InputError as error:
+        note = f"The detector was not validated. {error}"
+        return replace(comparison, notes=(*comparison.notes, note)), None

@@ -1,0 +1,80 @@
+"""`lvqkit scan`: error against parameters of a method or of a study's features."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lvqkit import validation
+from lvqkit.report.scan import scan_report
+from lvqkit.runtime.errors import InputError
+from lvqkit.runtime.output import OutputFolder
+from lvqkit.validation.export import scan_document
+from lvqkit.validation.methods import method_name
+from lvqkit.validation.settings import Fixed
+from lvqkit.workflows.compare import input_notes, result_files
+from lvqkit.workflows.inputs import load_input
+
+
+@dataclass(frozen=True)
+class ScanRun:
+    """What `scan` found, and where its report is."""
+
+    scan: validation.Scan
+    report: Path
+    #: What a reader must know about the input and the splits.
+    notes: tuple[str, ...]
+
+
+def scan(
+    source: str | Path,
+    out: str | Path,
+    *,
+    label: str | None = None,
+    group: str | None = None,
+    method: str | None = None,
+    grid: Mapping[str, Iterable[Any] | None] | None = None,
+    fixed: Fixed | None = None,
+    n_jobs: int | None = -1,
+    **options: Any,
+) -> ScanRun:
+    """Scan a study file or a feature table, and write the results into `out`.
+
+    Without a `method`, that of `fixed` is scanned; else the Gaussian SVM if the grid is about its
+    parameters, and otherwise OLVQ1, which the validation paper advises for wide scans. `fixed`
+    maps method to parameter to value. The other options are those of `lvqkit.validation.scan`.
+    """
+    method = method_name(method or next(iter(fixed or ()), None) or _method_for(grid or {}))
+    folder = OutputFolder(out, "scan")
+    with folder.resumable():
+        loaded = load_input(source, label, group, n_jobs)
+
+        def recut(changes: dict[str, Any]) -> validation.LabelledData:
+            try:
+                return loaded.with_features(n_jobs, **changes).data
+            except InputError as error:
+                cell = ", ".join(f"{name}={value}" for name, value in changes.items())
+                raise InputError(f"With {cell}: {error}") from None
+
+        result = validation.scan(
+            loaded.data,
+            method=method,
+            grid=grid,
+            fixed=validation.check_settings(fixed, [method], loaded.data)[method],
+            recut=recut if loaded.study else None,
+            n_jobs=n_jobs,
+            **options,
+        )
+        folder.publish(
+            result_files(validation.scan_table(result), scan_document(result), loaded.provenance)
+            | scan_report(result, loaded.provenance)
+        )
+    notes = (*input_notes(loaded.provenance), *result.notes)
+    return ScanRun(result, folder.path / "report.html", notes)
+
+
+def _method_for(grid: Mapping[str, Any]) -> str:
+    of_svm = {name.lower() for name in validation.METHODS["svm-rbf"].parameter_names}
+    return "svm-rbf" if not grid or of_svm & {name.lower() for name in grid} else "olvq1"
