@@ -8,7 +8,7 @@ import pandas as pd
 
 from lvqkit.relevance.results import MethodRelevance, RelevanceAnalysis
 from lvqkit.signals.names import spectral_layout
-from lvqkit.validation.export import _header, as_plain
+from lvqkit.validation.export import as_plain, document_header
 
 
 def relevance_table(analysis: RelevanceAnalysis) -> pd.DataFrame:
@@ -47,7 +47,7 @@ def pruning_table(analysis: RelevanceAnalysis) -> pd.DataFrame:
 def relevance_document(analysis: RelevanceAnalysis) -> dict[str, Any]:
     """Settings, versions and each split's results."""
     methods = [result.method for result in analysis.results]
-    header = _header(analysis, methods=methods, protocols=[analysis.protocol])
+    header = document_header(analysis, methods=methods, protocols=[analysis.protocol])
     return as_plain(header | {"results": [_method_document(r) for r in analysis.results]})
 
 

@@ -56,7 +56,7 @@ def comparison_document(comparison: Comparison) -> dict[str, Any]:
     # All methods share the splits, so any one of them tells the rows.
     test_rows = {r.protocol: [split.test_rows for split in r.splits] for r in comparison.results}
     return as_plain(
-        _header(comparison, methods=comparison.methods, protocols=comparison.protocols)
+        document_header(comparison, methods=comparison.methods, protocols=comparison.protocols)
         | {
             "shuffled_control": comparison.control and asdict(comparison.control),
             "results": results,
@@ -72,7 +72,7 @@ def scan_table(scan: Scan) -> pd.DataFrame:
 
 def scan_document(scan: Scan) -> dict[str, Any]:
     """Settings, versions and each cell's results."""
-    header = _header(scan, method=scan.method, grid=scan.grid, protocols=list(scan.curves))
+    header = document_header(scan, method=scan.method, grid=scan.grid, protocols=list(scan.curves))
     return as_plain(header | {"results": _scan_rows(scan)})
 
 
@@ -113,7 +113,8 @@ def _scan_rows(scan: Scan) -> list[dict[str, Any]]:
     ]
 
 
-def _header(result: Comparison | Scan, **settings: Any) -> dict[str, Any]:
+def document_header(result: Any, **settings: Any) -> dict[str, Any]:
+    """How a `results.json` opens; `result` has `settings`, `data`, `majority_error` and `notes`."""
     libraries = {name: version(name) for name in ("numpy", "scipy", "scikit-learn", "numba")}
     return {
         "versions": {"lvqkit": __version__, "python": python_version(), **libraries},

@@ -37,7 +37,8 @@ def make_plan(
         wanted = known_names(protocols, PROTOCOLS, "protocol")
     else:
         wanted = ["holdout", *extra_defaults] + ["subjects"] * (variants[0].subjects is not None)
-    splits, notes = {}, []
+    splits: dict[str, list[list[Split]]] = {}
+    notes = []
     for protocol in ("subjects", "holdout"):
         try:
             if protocol in wanted:

@@ -97,6 +97,7 @@ def _usual_ranges(method: str, data: LabelledData) -> dict[str, Any]:
         "relevance_rate": _log_range(1e-7, 1e-1, 7),
         "window": (0.05, 0.1, 0.2, 0.3, 0.5),
         "kappa": (0.1, 0.2, 0.3, 0.4, 0.5),
+        "noise": (0.0, 0.2, 0.4, 0.7, 1.0),
         "beta": (1, 2, 4, 8, 16, 32),
         "rank": rounded_log_range(1, min(n_features, 128), 8),
         "n_steps": rounded_log_range(300, 300_000, 7),

@@ -94,10 +94,10 @@ def scan(
     methods_under(plan.protocols, [method])
     tasks = []
     for protocol in plan.protocols:
-        split_sets: Sequence[Sequence[Split | None]]
-        split_sets = plan.splits.get(protocol, [[None]] * len(variants))
+        split_sets: Sequence[Sequence[Split | None]] = [[None]] * len(variants)
         parts = list(map(grid_of, grid_cells(model_grid)))
         if protocol in plan.splits:
+            split_sets = plan.splits[protocol]
             parts = grid_parts(METHODS[method].build(), model_grid)
         tasks += [
             _Task(protocol, variant, part, split, task_seed(seed, protocol, index))
@@ -144,21 +144,21 @@ def _scan_part(
 def _curve(
     protocol: str, shape: tuple[int, ...], cells: Mapping[tuple[int, ...], list[Outcome]]
 ) -> ScanCurve:
-    figures = np.full((4, *shape), np.nan)
+    figures = np.full((*shape, 4), np.nan)
     majority_vote, converged = np.zeros(shape, dtype=bool), np.ones(shape, dtype=bool)
     failures = {}
     for place, outcomes in cells.items():
         if reasons := [outcome["failure"] for outcome in outcomes if "failure" in outcome]:
             failures[place] = reasons[0]
             continue
-        figures[:, *place] = [
+        figures[place] = [
             figure
             for error, size in (("train_error", "n_train"), ("test_error", "n_test"))
             for figure in mean_and_sd([o[error] for o in outcomes], [o[size] for o in outcomes])
         ]
         majority_vote[place] = all(outcome.get("majority_vote") for outcome in outcomes)
         converged[place] = all(outcome["converged"] for outcome in outcomes)
-    train_error, train_sd, test_error, test_sd = figures
+    train_error, train_sd, test_error, test_sd = np.moveaxis(figures, -1, 0)
     return ScanCurve(
         protocol, train_error, train_sd, test_error, test_sd, majority_vote, converged, failures
     )

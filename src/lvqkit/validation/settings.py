@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from lvqkit.prototypes.classifier import PrototypeClassifier
+from lvqkit.prototypes.parameters import check_parameters
 from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.progress import hide_progress
 from lvqkit.validation.data import LabelledData
@@ -94,6 +96,8 @@ def trial_error(method: str, parameters: Mapping[str, Any], data: LabelledData) 
     by_class = [np.flatnonzero(data.codes == code) for code in range(len(data.classes))]
     rows = np.concatenate([own[: max(3, _TRIAL_ROWS // len(by_class))] for own in by_class])
     try:
+        if isinstance(estimator := METHODS[method].build(parameters), PrototypeClassifier):
+            check_parameters(estimator)  # the values as given, not as the trial caps them
         with hide_progress():
             fit_method(method, data.take(rows), protocol="holdout", tune=False, fixed=brief)
     except Exception as error:  # estimators refuse values with errors of many kinds

@@ -44,7 +44,11 @@ def windowed(data: LabelledData) -> list[Stage]:
 
 
 def gradient(data: LabelledData) -> list[Stage]:
-    return [{"n_prototypes": prototype_counts(data)}, {"beta": [2.0, 5.0, 20.0]}]
+    return [
+        {"n_prototypes": prototype_counts(data)},
+        {"noise": [0.0, 0.7]},
+        {"beta": [4.0, 8.0, 16.0]},
+    ]
 
 
 def unsupervised(data: LabelledData) -> list[Stage]:

@@ -1,0 +1,126 @@
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+import pytest
+from sklearn.model_selection import cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from lvqkit.runtime.errors import InputError
+from lvqkit.validation import (
+    METHOD_SETS,
+    METHODS,
+    check_settings,
+    fit_method,
+    parse_settings,
+    resolve_methods,
+)
+from lvqkit.validation.grids import grid_cells
+from lvqkit.validation.splits import inner_splits
+from tests.validation.examples import blobs, fingerprints
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_search_space_names_real_parameters_and_keeps_to_the_budget(name):
+    stages = METHODS[name].space(blobs(3000))
+    assert {parameter for stage in stages for parameter in stage} <= {
+        *METHODS[name].parameter_names
+    }
+    candidates = 1 + sum(prod(map(len, stage.values())) for stage in stages)
+    assert candidates <= (26 if METHODS[name].is_svm else 14)
+
+
+def test_prototype_counts_run_from_one_a_class_to_a_fifth_of_the_rows():
+    counts = METHODS["grlvq"].space(blobs(1000, n_classes=3))[0]["n_prototypes"]
+    assert (counts[0], counts[-1]) == (3, 200)
+
+
+@pytest.mark.parametrize(("name", "peer"), [("knn", KNeighborsClassifier), ("svm-rbf", SVC)])
+def test_tuning_chooses_the_fewest_inner_errors(name, peer):
+    data = blobs(distance=1.5)
+    X, splits = StandardScaler().fit_transform(data.X), inner_splits(data, "holdout", 0)
+
+    def errors(parameters):
+        return np.sum(cross_val_predict(peer(**parameters), X, data.y, cv=splits) != data.y)
+
+    candidates = [{}, *grid_cells(METHODS[name].space(data)[0])]
+    assert errors(fit_method(name, data).parameters) == min(map(errors, candidates))
+
+
+def test_the_defaults_win_a_tie():
+    assert fit_method("knn", blobs(n_features=1, distance=50)).parameters == {"n_neighbors": 5}
+
+
+def test_a_fixed_parameter_is_not_tuned():
+    fitted = fit_method("svm-rbf", blobs(), fixed={"C": 0.123})
+    assert fitted.classifier.C == fitted.parameters["C"] == 0.123
+
+
+def test_tuning_for_new_subjects_does_not_reward_recognising_them():
+    data = fingerprints(n_each=3)
+    data = replace(data, X=data.X + 4 * data.y[:, None])
+    assert fit_method("knn", data, protocol="holdout").parameters["n_neighbors"] == 1
+    assert fit_method("knn", data, protocol="subjects").parameters["n_neighbors"] > 3
+
+
+def test_one_training_subject_keeps_the_defaults():
+    assert fit_method("knn", blobs(n_subjects=1)).parameters == {"n_neighbors": 5}
+
+
+def test_offsets_scales_and_constant_columns_change_nothing():
+    data = blobs(distance=1)
+    X = np.column_stack([data.X * [1e-3, 1, 1e4, 1] + 1e6, np.full(len(data), 0.1)])
+    moved = replace(data, X=X, feature_names=tuple("abcde"))
+    expected = fit_method("olvq1", data, tune=False).predict(data.X)
+    fixed = {"n_prototypes": len(fit_method("olvq1", data, tune=False).classifier.prototypes_)}
+    found = fit_method("olvq1", moved, tune=False, fixed=fixed).predict(X)
+    assert np.mean(found == expected) > 0.97
+
+
+def test_the_genetic_search_can_tie_its_weights_by_the_features_names():
+    data = replace(blobs(n_subjects=6), feature_names=("O1_1Hz", "O1_2Hz", "C3_1Hz", "C3_2Hz"))
+    fixed = {"tie": "channel", "population": 6, "generations": 2, "fitness": "test"}
+    fitted = fit_method("ga-olvq1", data, fixed=fixed)
+    first, second, third, fourth = fitted.relevances
+    assert first == second != third == fourth
+    assert fitted.classifier.tie == "channel"
+
+
+def test_the_papers_sets_have_as_many_methods_as_their_tables():
+    assert [len(METHOD_SETS[name]) for name in ("relevance-paper", "validation-paper")] == [17, 15]
+    assert set(resolve_methods(METHOD_SETS)) == set(METHODS)
+
+
+def test_settings_are_read_as_people_type_them():
+    texts = ["LVQ2.1.n_steps=1e4", "svm-rbf.c = 2.5", "lvq1.shuffle=false", "gmlvq.rank=None"]
+    assert repr(parse_settings(texts)) == repr(
+        {
+            "lvq2.1": {"n_steps": 10_000},
+            "svm-rbf": {"C": 2.5},
+            "lvq1": {"shuffle": False},
+            "gmlvq": {"rank": None},
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("C=2", "METHOD.PARAMETER=VALUE"),
+        ("svm-rbf.C", "METHOD.PARAMETER=VALUE"),
+        ("svm-rfb.C=2", "Did you mean 'svm-rbf'"),
+        ("svm-rbf.gama=2", "Did you mean 'gamma'"),
+        ("svm-rbf.kernel=linear", "no svm-rbf parameter 'kernel'"),
+        ("svm-rbf.C=-1", "svm-rbf.C=-1"),
+        ("svm-rbf.C=0,5", r"svm-rbf.C=\(0, 5\)"),
+        ("olvq1.n_prototypes=many", "must be an integer"),
+        ("olvq1.n_steps=1e12", "must be an integer"),
+        ("knn.n_neighbors=0", "knn.n_neighbors=0"),
+        ("lda.tol=1", "not among the methods"),
+    ],
+)
+def test_a_wrong_setting_is_refused_with_its_cause(text, message):
+    with pytest.raises(InputError, match=message):
+        check_settings(parse_settings([text]), ["svm-rbf", "olvq1", "knn"], blobs())
