@@ -142,18 +142,12 @@ def test_constant_columns_duplicate_rows_and_offsets_are_kept_exactly(read):
     assert_allclose(table.X, [[1, 1000000.000123, 1e-30]] * 2, rtol=1e-15)
 
 
-def test_features_for_prediction_are_matched_by_name(read):
-    assert read(CLEAN, features=["GRÖSSE", "alpha"]).X[0].tolist() == [1200.5, 1.25]
-    with pytest.raises(InputError, match=r"lacks features.*'beta'"):
-        read(CLEAN, features=["alpha", "beta"])
-
-
 def test_a_decimal_comma_far_down_is_still_read(read):
     assert read("label;x\n" + "a;1\n" * 5000 + "b;2,5\n").X[-1, 0] == 2.5
 
 
 def test_a_table_past_the_limits_is_refused(read, monkeypatch):
-    monkeypatch.setattr("lvqkit.files.tables.MAX_CELLS", 10)
+    monkeypatch.setattr("lvqkit.files.table_parsing.MAX_CELLS", 10)
     with pytest.raises(InputError, match="past the limit"):
         read(CLEAN)
     monkeypatch.setattr("lvqkit.files.text.MAX_TEXT_BYTES", 10)

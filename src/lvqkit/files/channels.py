@@ -113,7 +113,8 @@ def is_eeg_or_eog(label: str) -> bool:
     return bool(_ELECTRODE.fullmatch(electrode) or re.search(r"^eeg|eog", label.lower()))
 
 
-def _find(name: str, labels: Sequence[str]) -> tuple[int, int | None] | None:
+def find_channel(name: str, labels: Sequence[str]) -> tuple[int, int | None] | None:
+    """Do as `match_channel` does, but return None for a channel that is missing or ambiguous."""
     found = next(filter(None, _candidates(name, labels)), [])
     return found[0] if len(found) == 1 else None
 
@@ -130,8 +131,8 @@ def shared_channels(recordings: Sequence[Sequence[str]]) -> list[str]:
         if not is_eeg_or_eog(label):
             continue
         for name in (_site(label).spelling, label):
-            if _find(name, montages[0]) == (index, None) and all(
-                _find(name, labels) for labels in montages[1:]
+            if find_channel(name, montages[0]) == (index, None) and all(
+                find_channel(name, labels) for labels in montages[1:]
             ):
                 shared.append(name)
                 break

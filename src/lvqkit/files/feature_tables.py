@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,8 @@ from lvqkit.files.names import listed, name_key
 from lvqkit.files.numerals import MISSING, is_number
 from lvqkit.files.tables import Table, read_table
 from lvqkit.runtime.errors import InputError
+
+StrPath = str | os.PathLike[str]
 
 _RESERVED = ("file", "subject", "onset", "label")
 _IDENTIFIER = re.compile(
@@ -103,23 +105,24 @@ def _choose_features(table: Table, taken: set[int | None]) -> list[int]:
     return chosen
 
 
-def _named_features(table: Table, features: Sequence[str]) -> list[int]:
-    found = [table.find(name) for name in features]
-    columns = [column for column in found if column is not None]
-    absent = [name for name, column in zip(features, found, strict=True) if column is None]
-    if absent or len(set(columns)) < len(columns):
+def _read_with_rows(path: StrPath, expect: Sequence[str], text: Callable[[str], bool]) -> Table:
+    table = read_table(path, expect=expect, text=text)
+    if len(table) == 0:
         raise InputError(
-            f"{table.path}: the table lacks features that the model needs: "
-            f"{listed(absent or features)}. Its columns are {listed(table.names)}."
+            f"{path}: the table has a header ({listed(table.names, 5)}) but no rows below it."
         )
-    return columns
+    return table
+
+
+def _matrix(table: Table, columns: Sequence[int]) -> NDArray[np.float64]:
+    by_column = np.empty((len(columns), len(table)))
+    for values, column in zip(by_column, columns, strict=True):
+        values[:] = table.numbers(column)
+    return np.ascontiguousarray(by_column.T)
 
 
 def read_feature_table(
-    path: str | os.PathLike[str],
-    label: str | None = None,
-    group: str | None = None,
-    features: Sequence[str] | None = None,
+    path: StrPath, label: str | None = None, group: str | None = None
 ) -> FeatureTable:
     """Read a feature table. Text columns, row indices and identifiers are left out, with a note.
 
@@ -130,44 +133,46 @@ def read_feature_table(
         The column of classes; by default `label`, if there is one.
     group : str, optional
         The column of subjects; by default `subject`, if there is one.
-    features : sequence of str, optional
-        Read exactly these features, in this order, for prediction. Labels and subjects
-        may then be incomplete.
     """
     described = [*_RESERVED, *filter(None, (label, group))]
-    table = read_table(
-        path,
-        expect=[*described, *(features or ())],
-        text=[name for name in described if name != "onset"],
-    )
-    if len(table) == 0:
-        raise InputError(f"{path}: the table has a header but no rows.")
-    label_column = table.require(label) if label else table.find("label")
-    group_column = table.require(group) if group else table.find("subject")
-    file_column, onset_column = table.find("file"), table.find("onset")
-    if label_column is not None and label_column == group_column:
-        if group or not label:
+    as_text = {name_key(name) for name in described if name != "onset"}
+    table = _read_with_rows(path, described, lambda name: name_key(name) in as_text)
+    labels = table.require(label) if label else table.find("label")
+    subjects = table.require(group) if group else table.find("subject")
+    files, onsets = table.find("file"), table.find("onset", units=True)
+    if labels is not None and labels == subjects:
+        if group:
             raise InputError(f"{path}: one column cannot be both the label and the group.")
-        group_column = None
-    if features is None:
-        columns = _choose_features(table, {label_column, group_column, file_column, onset_column})
-    else:
-        columns = _named_features(table, features)
-
-    def texts(column: int | None, strict: bool = features is None) -> NDArray[np.str_] | None:
-        if column is None:
-            return None
-        return table.categories(column) if strict else np.array(table.texts(column), dtype=str)
-
-    by_column = np.empty((len(columns), len(table)))
-    for values, column in zip(by_column, columns, strict=True):
-        values[:] = table.numbers(column)
+        subjects = None
+    columns = _choose_features(table, {labels, subjects, files, onsets})
     return FeatureTable(
-        labels=texts(label_column),
-        subjects=texts(group_column),
-        files=texts(file_column, strict=False),
-        onsets=None if onset_column is None else table.numbers(onset_column, features is not None),
-        X=np.ascontiguousarray(by_column.T),
-        feature_names=list(features or (table.names[column] for column in columns)),
+        labels=None if labels is None else table.categories(labels),
+        subjects=None if subjects is None else table.categories(subjects),
+        files=None if files is None else np.array(table.texts(files), dtype=object),
+        onsets=None if onsets is None else table.numbers(onsets),
+        X=_matrix(table, columns),
+        feature_names=[table.names[column] for column in columns],
         notes=table.notes,
     )
+
+
+def read_named_features(
+    path: StrPath, features: Sequence[str]
+) -> tuple[NDArray[np.float64], pd.DataFrame]:
+    """Read the features that a model needs, in its order, and all other columns as text."""
+    keys = {name_key(name) for name in features}
+    table = _read_with_rows(path, [*_RESERVED, *features], lambda name: name_key(name) not in keys)
+    found = [table.find(name) for name in features]
+    columns = [column for column in found if column is not None]
+    absent = [name for name, column in zip(features, found, strict=True) if column is None]
+    if absent or len(set(columns)) < len(columns):
+        raise InputError(
+            f"{path}: the table lacks features that the model needs: "
+            f"{listed(absent or features)}. Its columns are {listed(table.names)}."
+        )
+    others = sorted(set(range(len(table.names))) - set(columns))
+    texts = {
+        table.names[column] or f"column {column + 1}": table.texts(column) for column in others
+    }
+    carried = {name: cells for name, cells in texts.items() if any(cells)}
+    return _matrix(table, columns), pd.DataFrame(carried, index=pd.RangeIndex(len(table)))

@@ -9,9 +9,14 @@ from lvqkit.files.signals import Channel, Recording
 from lvqkit.files.text_signals import TextRecording
 from lvqkit.runtime.errors import InputError
 
-__all__ = ["Channel", "Recording", "open_recording"]
+__all__ = ["Channel", "Recording", "is_binary_recording", "open_recording"]
 
 _COMPANIONS = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
+
+
+def is_binary_recording(path: Path) -> bool:
+    """Tell a file that can only be a recording from one that may be any kind of table."""
+    return is_edf(path) or path.name.lower().endswith((*MNE_SUFFIXES, *_COMPANIONS))
 
 
 def open_recording(source: object, rate: float | None = None) -> Recording:

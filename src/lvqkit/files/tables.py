@@ -1,14 +1,12 @@
 """The one reader of tables, for feature tables, manifests, event sheets and text signals."""
 
-import io
 import os
-import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NoReturn
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -16,15 +14,10 @@ from numpy.typing import NDArray
 
 from lvqkit.files.names import listed, name_key, quoted, split_unit
 from lvqkit.files.numerals import parse_number
-from lvqkit.files.table_layout import Layout, find_layout
+from lvqkit.files.table_parsing import find_table, parse_cells
 from lvqkit.files.table_writing import unescape_text
-from lvqkit.files.text import read_bytes, to_utf8
-from lvqkit.files.workbooks import WORKBOOK_SIGNATURES, read_sheets
 from lvqkit.runtime.errors import InputError
 
-MAX_COLUMNS = 100_000
-MAX_CELLS = 500_000_000
-_CELLS_PER_CHUNK = 2_000_000
 _SUMMARY_WORDS = ("total", "totals", "grandtotal", "sum", "summe", "gesamt", "mean", "average")
 
 
@@ -156,87 +149,6 @@ class Table:
         return np.array(texts, dtype=str)
 
 
-def _first_lines(content: bytes) -> list[bytes]:
-    for size in (2**14, 2**19, 2**24):
-        lines = content[:size].splitlines(keepends=True)
-        if size >= len(content):
-            return lines[:300]
-        if len(lines) > 100:
-            break
-    return lines[: min(300, len(lines) - 1)]
-
-
-def _locate(content: bytes, expected: Callable[[str], bool]) -> tuple[Layout, int] | None:
-    """Return the layout, and the byte at which the data begins."""
-    lines = _first_lines(content)
-    layout = find_layout([line.decode(errors="replace") for line in lines], expected)
-    return layout and (layout, sum(map(len, lines[: layout.first_line])))
-
-
-def _choose_sheet(path: Path, sheets: dict[str, bytes], expected: Callable[[str], bool]) -> bytes:
-    def rank(content: bytes) -> tuple[bool, bool]:
-        found = _locate(content, expected)
-        names = [split_unit(name)[0] for name in found[0].names if name] if found else []
-        return len(names) > 1, any(map(expected, names))
-
-    ranks = {name: rank(content) for name, content in sheets.items()}
-    best = [name for name in sheets if ranks[name] == max(ranks.values())]
-    if len(best) > 1:
-        raise InputError(
-            f"{path}: the sheets {listed(best)} each hold a table. Put all rows on one sheet, "
-            "or hide the sheets that are not meant."
-        )
-    return sheets[best[0]] if best else b""
-
-
-def _parse(path: Path, content: bytes, start: int, layout: Layout, text: list[int]) -> pd.DataFrame:
-    n_lines = max(content.count(b"\n"), content.count(b"\r"))
-    if layout.width > MAX_COLUMNS or layout.width * n_lines > MAX_CELLS:
-        raise InputError(
-            f"{path}: {n_lines:,} rows of {layout.width:,} columns are past the limit of "
-            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Use a part of the table."
-        )
-    source = io.BytesIO(content)
-    source.seek(start)
-    try:
-        chunks = pd.read_csv(
-            source,
-            sep=layout.separator,
-            decimal=layout.decimal,
-            header=None,
-            names=range(layout.width + 1),  # one to spare, which shows a row that is too long
-            dtype=dict.fromkeys(text, object) or None,
-            keep_default_na=False,
-            na_values=[""],
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            encoding_errors="replace",
-            low_memory=False,
-            chunksize=max(2000, _CELLS_PER_CHUNK // layout.width),
-        )
-        with chunks:
-            cells = pd.concat(list(chunks), ignore_index=True)
-    except (ValueError, OverflowError) as error:
-        place = re.search(r"(line|row) (\d+)", str(error))
-        row = f", row {int(place[2]) + layout.first_row - (place[1] == 'line')}" if place else ""
-        raise InputError(
-            f"{path}{row}: there are more cells than in the header, or a quotation mark is not "
-            f"closed. Put cells that contain {layout.separator!r} in quotation marks."
-        ) from None
-    cells.index = pd.RangeIndex(layout.first_row, layout.first_row + len(cells))
-    filled = cells.notna().to_numpy()
-    beyond = filled[:, len(layout.names) :].any(axis=1)
-    if beyond.any():
-        raise InputError(
-            f"{path}, row {cells.index[np.argmax(beyond)]}: there are more cells than the "
-            f"{len(layout.names)} of the header ({listed(layout.names, 5)}). Name every column, "
-            f"and put cells that contain {layout.separator!r} in quotation marks."
-        )
-    used = filled.any(axis=1)
-    cells = cells.iloc[:, : len(layout.names)]
-    return cells if used.all() else cells[used]
-
-
 def _refuse_summary_row(table: Table) -> None:
     if len(table) < 2:
         return
@@ -248,11 +160,16 @@ def _refuse_summary_row(table: Table) -> None:
             table.refuse(len(table) - 1, column, "begins a row of totals. Remove the row")
 
 
+def read_header(path: Path, expect: Collection[str] = ()) -> list[str]:
+    """Read a table's column names, without parsing its rows."""
+    return [_clean(name) for name in find_table(path, expect)[0].names]
+
+
 def read_table(
     path: str | os.PathLike[str],
     *,
     expect: Collection[str] = (),
-    text: Collection[str] | Literal[True] = (),
+    text: Callable[[str], bool] | bool = False,
 ) -> Table:
     """Read a table as people save it: CSV in any dialect, gzipped or not, or a workbook.
 
@@ -261,37 +178,18 @@ def read_table(
     path : path
     expect : collection of str
         Names that the header may have. They help to find it below a title.
-    text : collection of str, or True for all
-        Columns to keep as written even if they look like numbers, as the subject `01` does.
+    text : bool, or function of a column's name
+        Whether to keep cells as written even if they look like numbers, as the subject `01` does.
     """
     path = Path(path)
-    keys = {name_key(name) for name in expect}
-
-    def expected(name: str) -> bool:
-        return name_key(name) in keys
-
-    content = read_bytes(path)
-    if content.startswith(WORKBOOK_SIGNATURES):
-        content = _choose_sheet(path, read_sheets(path, content), expected)
-    else:
-        content = to_utf8(content)
-    if re.search(rb"[\x01-\x08\x0e-\x19]", content[:2000]):
-        raise InputError(f"{path}: the file is not text, nor any other format that can be read.")
-    content = content.replace(b"\0", b"").removesuffix(b"\x1a")
-    found = _locate(content, expected)
-    if found is None:
-        problem = "has no header" if content[:10000].strip() else "is empty"
-        raise InputError(f"{path}: the table {problem}. Its first row must name the columns.")
-    layout, start = found
+    layout, content, start = find_table(path, expect)
     names = [_clean(name) for name in layout.names]
-    text_keys = set() if text is True else {name_key(name) for name in text}
     as_text = [
         column
         for column, name in enumerate(names)
-        if text is True or not layout.numeric[column] or name_key(name) in text_keys
+        if not layout.numeric[column] or (text(name) if callable(text) else text)
     ]
-    table = Table(
-        path, names, _parse(path, content, start, layout, as_text), layout.decimal, layout.units
-    )
+    cells = parse_cells(path, content, start, layout, as_text)
+    table = Table(path, names, cells, layout.decimal, layout.units)
     _refuse_summary_row(table)
     return table

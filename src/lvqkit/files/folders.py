@@ -1,0 +1,162 @@
+"""Find the recordings and event files in a folder, and what their names tell about them."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lvqkit.files.edf import EdfRecording
+from lvqkit.files.events import EventSheet, read_event_sheet
+from lvqkit.files.mne_objects import MNE_SUFFIXES
+from lvqkit.files.names import name_key, split_unit
+from lvqkit.files.recordings import open_recording
+from lvqkit.files.signals import Signal
+from lvqkit.files.tables import read_header
+from lvqkit.files.text_signals import TIME_NAMES
+from lvqkit.runtime.errors import InputError
+
+MAX_FILES = 100_000
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
+_SKIPPED_FOLDERS = ("derivatives", "sourcedata", "code", "stimuli", "__macosx")
+_EVENT_HEADINGS = re.compile(r"onset.*|start.*|begin.*|duration.*|trialtype|eventtype|clocktime")
+_SUBJECT = re.compile(
+    r"(?<![a-z0-9])(?:sub-[a-z0-9]+|(?:s|su?bj?|subject|p|pat|patient|participant|vp)[-_ ]?\d+)",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Found:
+    """A folder's files, by their paths within it."""
+
+    recordings: dict[Path, list[Signal]] = field(default_factory=dict)
+    annotation_types: dict[Path, list[str]] = field(default_factory=dict)
+    sheets: dict[Path, EventSheet] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+
+def stem(path: Path) -> str:
+    """A file's name without its extension, `.gz`, and the ending that BIDS gives it."""
+    name = Path(re.sub(r"\.gz$", "", path.name, flags=re.IGNORECASE)).stem
+    return re.sub(r"_(eeg|ieeg|meg|raw)$", "", name)
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    count = 0
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(
+            name for name in folders if name[0] != "." and name.lower() not in _SKIPPED_FOLDERS
+        )
+        count += len(names)
+        if count > MAX_FILES:
+            raise InputError(
+                f"{folder} holds over {MAX_FILES:,} files. Name the study's own folder."
+            )
+        # "~$" begins the lock file of a workbook that is open.
+        yield from (
+            Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$"))
+        )
+
+
+def _kind_of_table(path: Path) -> str | None:
+    try:
+        header = read_header(path, [*TIME_NAMES, "onset", "start"])
+    except InputError:
+        return None  # a read-me, or any other text
+    keys = [name_key(split_unit(name)[0]) for name in header]
+    if {"file", "subject", "onset", "label"} <= set(keys) and len(keys) > 10:
+        return None  # a feature table
+    if any(map(_EVENT_HEADINGS.fullmatch, keys)):
+        return "events"
+    return None if set(keys).isdisjoint(TIME_NAMES) else "signals"
+
+
+def find_files(folder: Path) -> Found:
+    """Sort a folder's files. Text signals count only where there are no other recordings."""
+    found, text_signals = Found(), []
+    for path in _walk(folder):
+        name, within = path.name.lower(), path.relative_to(folder)
+        try:
+            kind = None
+            if name.endswith((".edf", ".bdf", *MNE_SUFFIXES)):
+                is_edf = name.endswith("df")
+                recording = EdfRecording(path) if is_edf else open_recording(path)
+                if recording.signals:
+                    found.recordings[within] = recording.signals
+                    found.annotation_types[within] = list(
+                        recording.annotations["trial_type"].unique()
+                    )
+                else:
+                    kind = "events"
+            elif name.removesuffix(".gz").endswith(_TABLE_SUFFIXES):
+                kind = _kind_of_table(path)
+            if kind == "events":
+                found.sheets[within] = read_event_sheet(path)
+            elif kind == "signals":
+                text_signals.append(path)
+        except InputError as error:
+            found.problems.append(str(error))
+    for path in [] if found.recordings else text_signals:
+        try:
+            found.recordings[path.relative_to(folder)] = open_recording(path).signals
+        except InputError as error:
+            found.problems.append(str(error))
+    return found
+
+
+def match_event_files(recordings: list[Path], sheets: list[Path]) -> dict[Path, list[Path]]:
+    """Give each event file to the nearest recording whose name is the longest part of its own."""
+    by_stem: dict[tuple[str, ...], list[Path]] = {}
+    for path in recordings:
+        by_stem.setdefault(_words(stem(path)), []).append(path)
+    matched: dict[Path, list[Path]] = {}
+    for sheet in sheets:
+        words = _words(stem(sheet))
+        parts = [
+            words[first:stop]
+            for first in range(len(words))
+            for stop in range(len(words), first, -1)
+        ]
+        named = max((part for part in parts if part in by_stem), key=len, default=None)
+        beside = [path for path in recordings if path.parent == sheet.parent]
+        candidates = by_stem[named] if named else beside if sheet.parent != Path() else []
+        candidates = [path for path in candidates if path in beside] or candidates
+        if len(candidates) == 1:
+            matched.setdefault(candidates[0], []).append(sheet)
+    return matched
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W_]+", text.casefold()))
+
+
+def guess_subjects(recordings: list[Path]) -> list[str]:
+    """Take subjects from names like `sub-01`, `s01` or `P_07`; '' where a name has none.
+
+    Other numbers are no safe guess: trials taken for subjects would leak in validation.
+    """
+    spellings: dict[str, str] = {}
+    subjects = []
+    for path in recordings:
+        match = _SUBJECT.search(path.as_posix())
+        subject = match[0] if match else ""
+        key = re.sub(r"(?<!\d)0+(?=\d)|[-_ ]", "", subject.casefold())
+        subjects.append(spellings.setdefault(key, subject))
+    return subjects
+
+
+def guess_labels(recordings: list[Path]) -> list[str] | None:
+    """Take classes from the BIDS task, or from the words in which the names differ."""
+    tasks = [re.search(r"_task-([a-zA-Z0-9]+)", path.name) for path in recordings]
+    if all(tasks):
+        labels = [task[1] for task in tasks if task]
+    else:
+        names = [_SUBJECT.sub(" ", f"{path.parent} {stem(path)}") for path in recordings]
+        words = [dict.fromkeys(re.findall(r"[^\W\d_]{2,}", name.casefold())) for name in names]
+        common = set.intersection(*map(set, words))
+        labels = [" ".join(word for word in own if word not in common) for own in words]
+    counts = Counter(labels)
+    plausible = "" not in counts and 2 <= len(counts) <= min(10, max(2, len(labels) // 2))
+    return labels if plausible else None

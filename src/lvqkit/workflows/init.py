@@ -1,0 +1,174 @@
+"""`lvqkit init`: draft a study file and a manifest from the files in a folder."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from lvqkit.files.channels import find_channel, shared_channels
+from lvqkit.files.folders import Found, find_files, guess_labels, guess_subjects, match_event_files
+from lvqkit.files.names import listed, name_key
+from lvqkit.files.signals import Signal
+from lvqkit.files.table_writing import write_table
+from lvqkit.files.tables import read_table
+from lvqkit.files.units import to_base_unit
+from lvqkit.runtime.errors import InputError
+from lvqkit.runtime.output import atomic_path
+
+_HIGHEST_BAND_EDGE = 35.5  # Hz, of the preset "microsleep"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The files that were written, the manifest's rows, and what is left for the user to do."""
+
+    written: list[Path]
+    manifest: pd.DataFrame
+    to_do: list[str]
+
+
+def init(folder: str | Path) -> Draft:
+    """Write `study.toml` and `recordings.csv` into a folder of recordings, BIDS or not.
+
+    Nothing is overwritten: an existing manifest is kept, and an existing study file is an error.
+    """
+    folder = Path(folder)
+    study, manifest = folder / "study.toml", folder / "recordings.csv"
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Name the one that holds the recordings.")
+    if study.exists():
+        raise InputError(f"{study} exists already. Edit it, or remove it to get a new draft.")
+    found = find_files(folder)
+    if not found.recordings:
+        formats = "EDF, BDF, BrainVision, EEGLAB, FIF, or text with a column of times"
+        raise InputError("\n".join([f"{folder} holds no recording ({formats}).", *found.problems]))
+
+    to_do = [f"Left out: {problem}" for problem in found.problems]
+    rows_to_do: list[str] = []
+    rows, classes, shared_sheet = _draft_rows(folder, found, rows_to_do)
+    files = {}
+    if manifest.exists():
+        to_do.append(f"{manifest.name} exists already, and is kept as it is.")
+    else:
+        files[manifest] = write_table(rows)
+        to_do += rows_to_do
+    files[study] = _draft_study(found, classes, shared_sheet, "label" not in rows, to_do).encode()
+    for path, content in files.items():
+        with atomic_path(path) as draft:
+            draft.write_bytes(content)
+    return Draft(list(files), rows, to_do)
+
+
+def _bids_groups(folder: Path, subjects: list[str]) -> list[str] | None:
+    with suppress(InputError):
+        table = read_table(folder / "participants.tsv", expect=["participant_id"], text=True)
+        people, groups = (table.texts(table.require(name)) for name in ("participant_id", "group"))
+        labels = list(map(dict(zip(people, groups, strict=True)).get, subjects))
+        if len(set(labels) - {None, "n/a"}) > 1:
+            return [label if label and label != "n/a" else "" for label in labels]
+    return None
+
+
+def _draft_rows(
+    folder: Path, found: Found, to_do: list[str]
+) -> tuple[pd.DataFrame, list[str], Path | None]:
+    """Return the manifest, the classes or event types, and the sheet for the whole study."""
+    paths = list(found.recordings)
+    subjects = guess_subjects(paths)
+    rows = pd.DataFrame({"file": [path.as_posix() for path in paths], "subject": subjects})
+    to_do.append(
+        "Fill in the column 'subject' of recordings.csv; one person's recordings get one name."
+        if "" in subjects
+        else "Check the subjects in recordings.csv, which are taken from the files' names."
+    )
+    keyed = [path for path, sheet in found.sheets.items() if sheet.key]
+    shared = [
+        path for path in keyed if found.sheets[path].events[found.sheets[path].key].nunique() > 1
+    ]
+    own = match_event_files(paths, [path for path in found.sheets if path not in shared])
+    if not own and not shared:
+        shared = keyed
+    used = [sheet for sheets in own.values() for sheet in sheets] or shared[:1]
+    if unused := [path.as_posix() for path in found.sheets if path not in used]:
+        to_do.append(
+            f"These files of events are not used; name them if they count: {listed(unused)}."
+        )
+    types = [text for path in used for text in found.sheets[path].events["trial_type"].unique()]
+    if own:
+        rows["events"] = [
+            "|".join(sheet.as_posix() for sheet in own.get(path, [])) for path in paths
+        ]
+        if len(own) < len(paths):
+            to_do.append("Name the events of the remaining recordings, or remove their rows.")
+        if len(used) > len(own):
+            to_do.append("Several files of events for one recording count as several scorers.")
+        return rows, types, None
+    if used:
+        return rows, types, used[0]
+    labels = guess_labels(paths) or _bids_groups(folder, subjects)
+    if labels is None and any(found.annotation_types.values()):
+        rows["events"] = rows["file"]
+        to_do.append("The events are the recordings' own annotations; check their types.")
+        return rows, [text for texts in found.annotation_types.values() for text in texts], None
+    rows["label"] = labels or ""
+    to_do.append(
+        "Check the labels in recordings.csv, which are a guess."
+        if labels
+        else "Fill in the column 'label' of recordings.csv, or name it 'events' and list the files."
+    )
+    return rows, labels or [], None
+
+
+def _toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _signals_named(found: Found, names: list[str]) -> list[Signal] | None:
+    """The signals behind these names in all recordings, or None if one is missing."""
+    signals = []
+    for montage in dict.fromkeys(map(tuple, found.recordings.values())):
+        for name in names:
+            if (match := find_channel(name, [signal.label for signal in montage])) is None:
+                return None
+            signals.append(montage[match[0]])
+    return signals
+
+
+def _draft_study(
+    found: Found, classes: list[str], sheet: Path | None, has_events: bool, to_do: list[str]
+) -> str:
+    montages = [[signal.label for signal in signals] for signals in found.recordings.values()]
+    channels, tables = shared_channels(montages), []
+    signals = _signals_named(found, channels) or []
+    slow = any(signal.rate < 2 * _HIGHEST_BAND_EDGE for signal in signals)
+    preset = "microsleep-6s" if slow else "microsleep"
+    if given := _signals_named(found, ["COPx", "COPy"]):
+        channels, signals, preset = ["COPx", "COPy"], given, "posturography"
+    elif loads := _signals_named(found, ["Fz", "Mx", "My"]):
+        channels, signals, preset = ["COPx", "COPy"], loads, "posturography"
+        tables += ["", "[plate]", 'force = "Fz"', 'moments = ["Mx", "My"]']
+    elif not channels:
+        channels = montages[0]
+        to_do.append("The recordings share no EEG or EOG channel; choose `channels` in study.toml.")
+    lines = ['recordings = "recordings.csv"', f"channels = {_toml(channels)}"]
+
+    classes = sorted(filter(None, {name_key(text): text for text in classes}.values()))
+    likely = classes if len(classes) == 1 else [c for c in classes if name_key(c) == "microsleep"]
+    if likely:
+        lines.append(f"positive = {_toml(likely[0])}")
+    else:
+        choices = f"; one of {listed(classes, 20)}" if classes else ""
+        lines.append(f'# positive = ""  # the class or event type to find{choices}')
+        to_do.append(f"Set `positive` in study.toml to the class to find{choices}.")
+    if not all(to_base_unit(signal.unit) for signal in signals):
+        lines.append('# unit = "uV"  # for the signals that state none')
+        to_do.append("Some signals state no unit; set `unit` in study.toml.")
+    lines += ["", "[features]", f'preset = "{preset}"']
+    if has_events:
+        lines += ["# baseline = [0, 60]  # seconds of known wakefulness in each recording", ""]
+        lines += ["[events]", *([f"file = {_toml(sheet.as_posix())}"] if sheet else [])]
+        lines += ["unclear = []  # types that are neither events nor counter-examples"]
+        lines += ["ignore = []  # types to disregard, such as sleep stages"]
+    return "\n".join([*lines, *tables, ""])

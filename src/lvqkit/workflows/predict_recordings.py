@@ -1,0 +1,73 @@
+"""The features of recordings to be classified, by the recipe that their model stores."""
+
+from pathlib import Path
+
+from lvqkit.files.feature_tables import FeatureTable
+from lvqkit.files.manifests import ManifestRow
+from lvqkit.files.models import Model
+from lvqkit.runtime.errors import InputError
+from lvqkit.runtime.output import check_output_file
+from lvqkit.runtime.parallel import run_tasks
+from lvqkit.study import Recipe, load_study, recording_features
+
+
+def recordings_features(
+    model: Model,
+    paths: list[Path],
+    out: Path,
+    baseline: str | Path | None,
+    unit: str | None,
+    n_jobs: int | None,
+) -> list[tuple[dict[str, str], FeatureTable | str]]:
+    """Describe each recording, with its features or why it has none. `paths` may be a study."""
+    if model.recipe is None:
+        raise InputError(
+            "This model was trained on a table, and cannot compute features from recordings. "
+            "Give a feature table, or train on a study file."
+        )
+    if model.detection is not None:
+        raise InputError(
+            "This model was trained on scored events. Use `lvqkit detect` to find them in "
+            "recordings; `predict` takes a feature table."
+        )
+    settings = dict(model.recipe)
+    reference = Path(baseline) if baseline else None
+    if len(paths) == 1 and (paths[0].is_dir() or paths[0].suffix.lower() == ".toml"):
+        study = load_study(paths[0])
+        check_output_file(out, study.files)
+        rows = list(study.recordings)
+        # How to read the files is the new study's to say; what to compute is the model's.
+        settings |= study.recipe.model_dump(mode="json", include={"unit", "rate", "plate"})
+    else:
+        rows = [ManifestRow(str(path), path, "") for path in paths]
+    recipe = Recipe.from_dict(settings | ({"unit": unit} if unit else {}))
+    if reference and (not recipe.needs_reference or len({row.subject for row in rows}) > 1):
+        raise InputError(
+            "--baseline names one subject's reference recording, for a model that was trained "
+            "with such. Leave it out; in a study, use the manifest's column 'baseline'."
+        )
+    outcomes = run_tasks(
+        _features_of,
+        rows,
+        shared=(recipe, reference),
+        n_jobs=n_jobs,
+        threads=True,
+        local=True,
+        label="Features",
+    )
+    described = ({"file": row.file, "subject": row.subject, "label": row.label} for row in rows)
+    known = ({name: value for name, value in one.items() if value} for one in described)
+    return list(zip(known, outcomes, strict=True))
+
+
+def _features_of(row: ManifestRow, recipe: Recipe, reference: Path | None) -> FeatureTable | str:
+    reference = (reference or row.baseline) if recipe.needs_reference else None
+    if recipe.needs_reference and reference is None:
+        return (
+            f"{row.file}: the model needs the subject's reference recording. Give --baseline, or "
+            "a study whose manifest has a column 'baseline'."
+        )
+    try:
+        return recording_features(row.path, recipe, reference=reference)
+    except InputError as error:
+        return str(error)

@@ -1,0 +1,121 @@
+import tomllib
+
+import edfio
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from lvqkit.cli.app import app
+from lvqkit.study import build_features, load_study
+from tests.files.edf_files import noise, signal, write
+from tests.files.workbooks import workbook
+
+EVENTS = "onset\tduration\ttrial_type\n20\t3\tmicrosleep\n70\t1\tblink\n"
+
+
+def fill(folder, *names, unit="uV", **options):
+    for seed, name in enumerate(names):
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.suffix == ".edf":
+            labels = ["EEG C3-A2", "EOG LOC", "ECG"]
+            signals = [
+                signal(label, noise(90, seed=[seed, n]), unit=unit)
+                for n, label in enumerate(labels)
+            ]
+            write(path, signals, **options)
+        else:
+            path.write_text(EVENTS)
+
+
+def init(folder):
+    result = CliRunner().invoke(app, ["init", str(folder)])
+    assert result.exit_code == 0, result.output
+    manifest = pd.read_csv(folder / "recordings.csv", dtype=str, keep_default_na=False)
+    settings = tomllib.loads((folder / "study.toml").read_text(encoding="utf-8"))
+    return manifest.to_dict("list"), settings, result.output
+
+
+def labels_of(folder):
+    study = load_study(folder)
+    labels = build_features(study, n_jobs=1).table.labels
+    return {"none" if label == study.rules.negative else label for label in labels}
+
+
+def test_subjects_and_labels_come_from_the_names(tmp_path):
+    fill(tmp_path, "s01_open.edf", "S1_closed.edf", "s02_open.edf", "s02_closed.edf")
+    (tmp_path / "README.txt").write_text("Recorded in the lab.\n")
+    manifest, settings, _ = init(tmp_path)
+    assert manifest["subject"] == ["S1", "S1", "s02", "s02"]
+    assert manifest["label"] == ["closed", "open", "closed", "open"]
+    assert settings["channels"] == ["C3", "LOC"]
+    assert labels_of(tmp_path) == {"open", "closed"}
+
+
+def test_a_bids_folder_becomes_an_event_study(tmp_path):
+    stems = [f"sub-{n}/eeg/sub-{n}_task-drive_run-{r}" for n, r in (("A", 1), ("A", 10), ("B", 1))]
+    names = [stem + ending for stem in stems for ending in ("_eeg.edf", "_events.tsv")]
+    fill(tmp_path, *names, "derivatives/sub-A_task-drive_eeg.edf")
+    manifest, settings, _ = init(tmp_path)
+    assert manifest["subject"] == ["sub-A", "sub-A", "sub-B"]
+    assert manifest["events"] == [
+        name.replace("_eeg.edf", "_events.tsv") for name in manifest["file"]
+    ]
+    assert settings["positive"] == "microsleep"
+    assert labels_of(tmp_path) == {"microsleep", "none"}
+
+
+def test_bids_groups_become_labels(tmp_path):
+    fill(tmp_path, *(f"sub-{n}/eeg/sub-{n}_task-rest_eeg.edf" for n in (1, 2)))
+    (tmp_path / "participants.tsv").write_text("participant_id\tgroup\nsub-1\tx\nsub-2\ty\n")
+    assert init(tmp_path)[0]["label"] == ["x", "y"]
+
+
+def test_one_workbook_serves_the_whole_study(tmp_path):
+    fill(tmp_path, "p1.edf", "p2.edf")
+    rows = [["File", "Start", "End", "Type"], ["p1", 20, 23, 'a"b'], ["p2", 40, 42, 'a"b']]
+    (tmp_path / "scores.xlsx").write_bytes(workbook(scores=rows))
+    assert init(tmp_path)[1]["events"]["file"] == "scores.xlsx"
+    assert labels_of(tmp_path) == {'a"b', "none"}
+
+
+def test_annotations_serve_where_nothing_else_gives_classes(tmp_path):
+    fill(tmp_path, "p1.edf", "p2.edf", annotations=[edfio.EdfAnnotation(30, 2, "lapse")])
+    assert init(tmp_path)[0]["events"] == ["p1.edf", "p2.edf"]
+    assert labels_of(tmp_path) == {"lapse", "none"}
+
+
+def test_what_cannot_be_known_is_left_blank_and_named(tmp_path):
+    fill(tmp_path, "trial1.edf", "trial2.edf", unit="")
+    (tmp_path / "broken.edf").write_text("nonsense")
+    manifest, _, output = init(tmp_path)
+    assert manifest == {
+        "file": ["trial1.edf", "trial2.edf"],
+        "subject": ["", ""],
+        "label": ["", ""],
+    }
+    assert all(text in output for text in ("'subject'", "'label'", "`unit`", "broken.edf"))
+
+
+def test_forces_and_moments_give_a_posturography_study(tmp_path):
+    for seed, name in enumerate(["p1_firm.txt", "p1_foam.txt"]):
+        columns = {"Fz[N]": 600, "Mx[Nm]": noise(30, 50, seed), "My[Nm]": noise(30, 50, seed + 5)}
+        frame = pd.DataFrame(columns)
+        frame.set_index((frame.index / 50).rename("Time[s]")).to_csv(tmp_path / name, sep="\t")
+    assert init(tmp_path)[1]["features"]["preset"] == "posturography"
+    assert labels_of(tmp_path) == {"firm", "foam"}
+
+
+@pytest.mark.parametrize(("name", "code"), [("study.toml", 1), ("recordings.csv", 0)])
+def test_nothing_is_overwritten(tmp_path, name, code):
+    fill(tmp_path, "s1.edf")
+    (tmp_path / name).write_text("mine")
+    result = CliRunner().invoke(app, ["init", str(tmp_path)])
+    assert (result.exit_code, (tmp_path / name).read_text()) == (code, "mine")
+    assert "exists already" in result.output
+
+
+def test_a_folder_without_recordings_is_an_error(tmp_path):
+    result = CliRunner().invoke(app, ["init", str(tmp_path)])
+    assert (result.exit_code, list(tmp_path.iterdir())) == (1, [])
+    assert "holds no recording" in result.output
