@@ -139,3 +139,11 @@ def test_stages_that_cover_the_night_can_be_ignored(folder):
 
 def test_an_offset_places_segments_ahead_of_the_events(folder):
     assert onsets(scored(folder, settings="[features]\noffset = -3")) == [19.5, 89]
+
+
+def test_a_type_spelt_in_two_ways_is_one_class_and_scored_wakefulness_is_no_obstacle(folder):
+    write_edf(folder / "b.edf", noise(1, seconds=200))
+    (folder / "b.tsv").write_text(f"{BIDS}0\t200\tAwake\n".replace("sleep", "SLEEP"))
+    manifest = "file,subject,events\na.edf,s1,a.tsv\nb.edf,s2,b.tsv\n"
+    labels = build(folder, '[events]\nnegative = "awake"', manifest).table.labels
+    assert sorted(labels) == ["awake"] * 8 + ["sleep"] * 4

@@ -184,3 +184,11 @@ def test_mne_objects_give_the_features_of_the_file(tmp_path, clean):
     assert_allclose(table.X, clean[[0, 3], 35:], atol=1e-4)
     with pytest.raises(InputError, match="nothing in it lasts 9 s"):
         recording_features(epochs, Recipe.of(["O1"], segment=9))
+
+
+def test_spans_marked_as_bad_in_mne_are_left_out(tmp_path, clean):
+    mne = pytest.importorskip("mne")
+    raw = mne.io.read_raw_edf(tmp_path / "a.edf", verbose="error")
+    table = recording_features(raw.set_annotations(mne.Annotations([9, 20], 7, ["BAD_jaw", "go"])))
+    assert table.onsets.tolist() == [0, 16, 24, 32]
+    assert table.notes == ["Segments left out: marked as bad: 1."]

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from lvqkit.runtime.compiled import read_only
 from lvqkit.runtime.errors import InputError
 
-BLOCK_SAMPLES = 2**16
+BLOCK_SAMPLES = 2**17
 
 
 def as_segments(segments: ArrayLike) -> NDArray[Any]:

@@ -24,6 +24,8 @@ Floats = NDArray[np.float64]
 _LEAST_POWER = 1e-30
 # A bin this far below the row's mean has lost its digits in a single-precision FFT.
 _SINGLE_PRECISION_RANGE = 1e-7
+# The product of this many powers can neither overflow nor vanish.
+_FACTORS = np.uintp(9)
 
 
 def band_powers(
@@ -125,9 +127,8 @@ def _tapered(bands: Floats, rate: float, tapers: Floats, log_first: bool) -> Cal
         n_frames = (rows.shape[1] - tapers.shape[1]) // hop + 1
         frames = np.empty((len(rows), n_frames * len(tapers), tapers.shape[1]), dtype)
         scales = _taper(read_only(rows), tapers, hop, frames)
-        powers, least = _pool(scipy.fft.rfft(frames), bins, 0.5, log_first)
-        powers += np.log10(scales * (2 / (rate * n_frames)))[:, np.newaxis]
-        imprecise = least < _SINGLE_PRECISION_RANGE * n_frames
+        gains = scales * (2 / (rate * n_frames))
+        powers, imprecise = _pool(scipy.fft.rfft(frames), bins, 0.5, gains, log_first)
         if dtype is np.float32 and imprecise.any():
             powers[imprecise] = estimate(rows[imprecise], np.float64)
         return powers
@@ -145,9 +146,8 @@ def _autoregressive(
         polynomials = np.column_stack([np.ones(len(rows)), -coefficients])
         denominators = np.abs(scipy.fft.rfft(polynomials, n_grid)[:, np.newaxis, : bins.max()])
         response = (1 / np.maximum(denominators, 1e-15)).astype(np.complex128)
-        powers, _ = _pool(response, bins, 1.0, log_first)
-        powers += np.log10(np.maximum(variances, _LEAST_POWER**2) * 2 / rate)[:, np.newaxis]
-        return powers
+        gains = np.maximum(variances, _LEAST_POWER**2) * 2 / rate
+        return _pool(response, bins, 1.0, gains, log_first)[0]
 
     return estimate
 
@@ -182,45 +182,60 @@ def _taper(rows: Floats, tapers: Floats, hop: int, frames: NDArray[Any]) -> Floa
     return scales
 
 
-@kernel
 def _pool(
-    spectra: NDArray[Any], bins: NDArray[np.intp], weight_at_zero: float, log_first: bool
-) -> tuple[Floats, Floats]:
-    """Sum powers over axis 1 and pool them in bands; return also each row's least power."""
-    pooled, least = np.empty((len(spectra), len(bins))), np.empty(len(spectra))
-    top = 0
+    spectra: NDArray[Any], bins: NDArray[np.intp], at_zero: float, gains: Floats, log_first: bool
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """Log band powers, each row's times its gain, and which rows need double precision."""
+    pooled, carried, imprecise = _combine(spectra, bins, at_zero, np.log10(gains), log_first)
+    # NumPy's logarithm uses vector instructions; that of compiled code does not.
+    np.log10(pooled, out=pooled)
+    if log_first:
+        pooled *= 1 / (bins[:, 1] - bins[:, 0])
+    pooled += carried
+    return pooled, imprecise
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _combine(
+    spectra: NDArray[Any], bins: NDArray[np.intp], at_zero: float, levels: Floats, multiply: bool
+) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+    """Sum powers over axis 1, weight 0 Hz by `at_zero`, and take each band's product or mean.
+
+    One logarithm of a product replaces one per bin. What a product cannot hold is carried,
+    as its share of the mean logarithm, in a second array that starts from `levels`.
+    """
+    shape = (len(spectra), len(bins))
+    pooled, carried, imprecise = np.empty(shape), np.empty(shape), np.empty(shape[0], np.bool_)
+    bottom, top = bins[0, 0], 0
     for band in range(len(bins)):
-        top = max(top, bins[band, 1])
+        bottom, top = min(bottom, bins[band, 0]), max(top, bins[band, 1])
     power = np.empty(top)
     for row in range(len(spectra)):
         power[:] = _LEAST_POWER
         for frame in range(spectra.shape[1]):
-            spectrum = spectra[row, frame]
+            z = spectra[row, frame]
             for k in range(top):
-                power[k] += (
-                    spectrum[k].real * spectrum[k].real + spectrum[k].imag * spectrum[k].imag
-                )
-        power[0] *= weight_at_zero
-        smallest = np.inf
+                power[k] += z[k].real * z[k].real + z[k].imag * z[k].imag
+        power[0] *= at_zero
+        used, faint = power[bottom:], 0
+        for k in range(len(used)):
+            faint += used[k] < _SINGLE_PRECISION_RANGE * spectra.shape[1]
+        imprecise[row] = faint > 0
         for band in range(len(bins)):
-            inside = power[bins[band, 0] : bins[band, 1]]
-            total, product = 0.0, 1.0
-            if log_first:
-                # One logarithm of a product replaces one logarithm per bin.
-                low = np.inf
-                for k in range(len(inside)):
-                    product *= inside[k]
-                    low = min(low, inside[k])
-                    if k % 8 == 7:
-                        total, product = total + math.log(product), 1.0
-                total += math.log(product) if len(inside) % 8 else 0.0
-                total /= len(inside)
+            first, stop = np.uintp(bins[band, 0]), np.uintp(bins[band, 1])
+            value, level = (1.0 if multiply else 0.0), levels[row]
+            if multiply:
+                rest = first
+                while stop - rest > _FACTORS:
+                    for k in range(rest, rest + _FACTORS):
+                        value *= power[k]
+                    value, level = 1.0, level + math.log10(value) / (stop - first)
+                    rest += _FACTORS
+                for k in range(rest, stop):
+                    value *= power[k]
             else:
-                for k in range(len(inside)):
-                    total += inside[k]
-                low = total / len(inside)
-                total = math.log(low)
-            smallest = min(smallest, low)
-            pooled[row, band] = total * (1 / math.log(10))
-        least[row] = smallest
-    return pooled, least
+                for k in range(first, stop):
+                    value += power[k]
+                value /= stop - first
+            pooled[row, band], carried[row, band] = value, level
+    return pooled, carried, imprecise

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lvqkit.files.feature_tables import FeatureTable
-from lvqkit.files.names import listed
+from lvqkit.files.names import listed, name_key
 from lvqkit.study.definition import Study, refuse
 from lvqkit.study.extraction import describe_left_out
 from lvqkit.study.survey import Surveyed, survey
@@ -58,7 +58,7 @@ def assemble(study: Study, found: list[Surveyed]) -> StudyFeatures:
     if not sum(counts) and not study.has_events:
         reasons = describe_left_out(left_out) or "the recordings are shorter than a segment"
         refuse([f"{study.path}: no segment is usable ({reasons})."])
-    labels = np.concatenate([part.labels for part in parts])
+    labels = _one_spelling(np.concatenate([part.labels for part in parts]))
     table = FeatureTable(
         parts[0].X if len(parts) == 1 else np.concatenate([part.X for part in parts]),
         study.recipe.feature_names,
@@ -75,6 +75,13 @@ def assemble(study: Study, found: list[Surveyed]) -> StudyFeatures:
     return StudyFeatures(
         table, left_out, study.recipe.segment_length, positive, not study.has_events
     )
+
+
+def _one_spelling(labels: np.ndarray) -> np.ndarray:
+    """An event type that two files spell in different case is one class."""
+    distinct, codes = np.unique(labels, return_inverse=True)
+    spellings = {name_key(label): label for label in distinct}
+    return np.array([spellings[name_key(label)] for label in distinct], str)[codes]
 
 
 def _notes(study: Study, found: list[Surveyed], labels: np.ndarray) -> list[str]:

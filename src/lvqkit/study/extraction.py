@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from lvqkit.files.channels import shared_channels
 from lvqkit.files.feature_tables import FeatureTable
-from lvqkit.files.mne_objects import EpochsRecording
+from lvqkit.files.mne_objects import EpochsRecording, RawRecording
 from lvqkit.files.recordings import Recording, open_recording
 from lvqkit.runtime.errors import InputError
 from lvqkit.signals.artefacts import Artefact
-from lvqkit.signals.spans import Spans, no_spans
+from lvqkit.signals.spans import Spans, join_overlaps, no_spans, overlaps
 from lvqkit.signals.spectra import band_powers
 from lvqkit.signals.sway import SWAY_MEASURES, sway_measures
 from lvqkit.study.cache import cached, trim_cache
@@ -26,6 +26,7 @@ MAX_TABLE_CELLS = 2**29
 # Further digits of a band power are rounding noise, and would double a written table's size.
 _DECIMALS = 6
 _REASONS = {
+    Artefact.NONE: "marked as bad",
     Artefact.CLIPPED: "clipped signal",
     Artefact.FLAT: "flat signal",
     Artefact.MISSING: "missing values",
@@ -63,7 +64,8 @@ def extract(recipe: Recipe, recording: Recording, placed: Placement) -> Extracte
         lambda: _compute(recipe, recording, placed),
         *(recording.fingerprint(), settings, placed.onsets, placed.length),
     )
-    usable = codes == Artefact.NONE
+    marked = overlaps(np.add.outer(placed.onsets, [0, placed.length]), _marked_bad(recording))
+    usable = (codes == Artefact.NONE) & ~marked
     if not usable.all():
         for row, source in enumerate(np.flatnonzero(usable)):  # in place, as X may be large
             X[row] = X[source]
@@ -71,6 +73,15 @@ def extract(recipe: Recipe, recording: Recording, placed: Placement) -> Extracte
     return Extracted(
         X[: usable.sum()], placed.onsets[usable], placed.labels[usable], placed.left_out + faults
     )
+
+
+def _marked_bad(recording: Recording) -> Spans:
+    """The spans that MNE would reject: those of annotations that begin with "bad"."""
+    if not isinstance(recording, RawRecording):
+        return no_spans()
+    marks = recording.annotations
+    marks = marks[marks["trial_type"].str.lower().str.startswith("bad")]
+    return join_overlaps(marks[["onset", "duration"]].to_numpy().cumsum(axis=1))
 
 
 def _compute(recipe: Recipe, recording: Recording, placed: Placement) -> tuple[NDArray[Any], ...]:

@@ -85,9 +85,11 @@ def apply_rules(
     scorings: Sequence[Scoring], rules: EventRules, positive: str | None
 ) -> ScoredEvents:
     """Sort each scorer's events by type, and keep the cases on which all scorers agree."""
-    ignored, doubtful = ({name_key(t) for t in types} for types in (rules.ignore, rules.unclear))
+    ignored = set(map(name_key, (*rules.ignore, rules.negative)))
+    doubtful = set(map(name_key, rules.unclear))
     wanted = {name_key(t) for t in (positive, *rules.also_positive) if t}
     classes: dict[str, list[Spans]] = {}
+    spellings: dict[str, str] = {}
     unclear, other = [], []
     for scorer, (spans, types) in enumerate(scorings):
         spans = spans + np.outer(spans[:, 0] == spans[:, 1], [0, rules.mark_duration])
@@ -99,7 +101,8 @@ def apply_rules(
             if key in doubtful:
                 unclear.append(found)
             elif key in wanted or (positive is None and key not in ignored):
-                lists = classes.setdefault(positive or kind, [no_spans() for _ in scorings])
+                name = positive or spellings.setdefault(key, kind)
+                lists = classes.setdefault(name, [no_spans() for _ in scorings])
                 lists[scorer] = join_overlaps(lists[scorer], found)
             elif key not in ignored:
                 other.append(found)
