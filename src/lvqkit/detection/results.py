@@ -114,7 +114,7 @@ class DetectorValidation:
     subjects : mapping from subject to EventScore
     settings : tuple of dict
         What each fold chose on its training subjects: ``window``, ``context``,
-        ``smoothing``, ``background``, ``threshold``, ``release``, ``least_duration``.
+        ``threshold``, ``release``, ``least_duration``.
     seconds : float
         Computing time, summed over the folds.
     """

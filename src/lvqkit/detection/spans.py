@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Spans = NDArray[np.float64]
+from lvqkit.runtime.errors import InputError
+from lvqkit.signals.spans import Spans, join_overlaps
 
 
 def as_spans(spans: ArrayLike) -> Spans:
@@ -24,17 +26,10 @@ def as_spans(spans: ArrayLike) -> Spans:
 
 def merge(*groups: ArrayLike) -> Spans:
     """Sort spans and join those that overlap. Spans that only touch stay apart."""
-    spans = np.concatenate([as_spans(group) for group in groups])
-    if len(spans) == 0:
-        return spans
-    spans = np.unique(spans, axis=0)
-    reach = np.maximum.accumulate(spans[:, 1])
-    # Rounding in onset + duration must not make neighbours overlap.
-    first = np.flatnonzero(np.r_[True, spans[1:, 0] >= reach[:-1] - 1e-9])
-    return np.column_stack([spans[first, 0], reach[np.r_[first[1:], len(spans)] - 1]])
+    return join_overlaps(*map(as_spans, groups))
 
 
-def contains(merged: Spans, times: NDArray[np.float64]) -> NDArray[np.bool_]:
+def contains(merged: Spans, times: NDArray[Any]) -> NDArray[np.bool_]:
     """Tell for each time whether it lies in one of the merged spans, start included."""
     return np.searchsorted(merged[:, 0], times, "right") > np.searchsorted(
         merged[:, 1], times, "right"
@@ -55,3 +50,18 @@ def covered_share(spans: Spans, merged: Spans) -> NDArray[np.float64]:
 def runs(mask: NDArray[Any]) -> NDArray[np.intp]:
     """Return the first index and the one past the last of every run of true values."""
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+def parse_span(text: str, option: str) -> tuple[float, float]:
+    """Read seconds that were typed as ``START,STOP``, ``START-STOP`` or ``[START, STOP]``.
+
+    >>> parse_span("0-60", "--baseline")
+    (0.0, 60.0)
+    """
+    number = r"\s*(\d+(?:\.\d*)?)\s*"
+    match = re.fullmatch(rf"\[?{number}[,\s-]{number}\]?", text)
+    if not match or float(match[1]) >= float(match[2]):
+        raise InputError(
+            f"{option} takes a start and a later stop in seconds, as in 0,60; got {text!r}."
+        )
+    return float(match[1]), float(match[2])

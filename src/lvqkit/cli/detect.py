@@ -1,0 +1,129 @@
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lvqkit.cli.common import Jobs, Quiet, print_table, running
+
+if TYPE_CHECKING:
+    from lvqkit.detection.results import DetectedEvent
+    from lvqkit.workflows.detect_output import DetectionRun
+
+
+def detect(
+    model: Annotated[Path, typer.Argument(help="A model trained on an event study.")],
+    out: Annotated[
+        Path,
+        typer.Option(metavar="FILE|DIR", help="The events file (.tsv), or a folder for all files."),
+    ],
+    recordings: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="RECORDING...", help="Recordings; with --live, a stream's name."),
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="START,STOP", help="Seconds of wakefulness, if not the model's."),
+    ] = None,
+    unit: Annotated[str | None, typer.Option(help="For signals that state none, as in uV.")] = None,
+    rate: Annotated[
+        float | None, typer.Option(metavar="HZ", help="For text files without times.")
+    ] = None,
+    page: Annotated[bool, typer.Option(help="Write the page with timelines and signals.")] = True,
+    live: Annotated[
+        bool, typer.Option("--live", help="Read a Lab Streaming Layer stream.")
+    ] = False,
+    wait: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="How long a live stream may be away.")
+    ] = 60.0,
+    duration: Annotated[
+        float | None,
+        typer.Option(min=0, metavar="SECONDS", help="End a live run after this much signal."),
+    ] = None,
+    jobs: Jobs = None,
+    quiet: Quiet = False,
+) -> None:
+    """Find events in continuous recordings. A research tool, not a safety or medical device."""
+    names = recordings or []
+    if live and len(names) > 1:
+        raise typer.BadParameter("--live reads one stream.")
+    if duration is not None and not live:
+        raise typer.BadParameter("--duration needs --live.")
+    with running(quiet):
+        from lvqkit.detection.spans import parse_span
+        from lvqkit.workflows.detect import detect, detect_live
+
+        span = None if baseline is None else parse_span(baseline, "--baseline")
+        if live:
+            with _stop_on_interrupt() as stop:
+                run = detect_live(
+                    model,
+                    names[0] if names else None,
+                    out,
+                    baseline=span,
+                    unit=unit,
+                    wait=wait,
+                    duration=duration,
+                    page=page,
+                    stop=stop,
+                    on_onset=lambda onset: typer.echo(f"{onset:.2f} s: an event has begun"),
+                    on_event=_print_event,
+                )
+        else:
+            run = detect(
+                model, names, out, baseline=span, unit=unit, rate=rate, page=page, n_jobs=jobs or -1
+            )
+    print_run(run)
+    for problem in run.problems.values():
+        typer.echo(f"Error: {problem}", err=True)
+    if run.problems:
+        raise typer.Exit(1)
+
+
+@contextmanager
+def _stop_on_interrupt() -> Iterator[Event]:
+    """Ctrl-C is how a live run ends, so it must keep the results."""
+    stop = Event()
+    previous = signal.signal(signal.SIGINT, lambda *_: stop.set())
+    try:
+        yield stop
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def _print_event(event: "DetectedEvent") -> None:
+    from lvqkit.detection.outputs import describe_drivers
+
+    typer.echo(
+        f"{event.onset:.2f} s: an event of {event.duration:g} s, "
+        f"probability {event.probability:.2f}; {describe_drivers(event)}"
+    )
+
+
+def print_run(run: "DetectionRun") -> None:
+    """Print each recording's summary, and where the files are."""
+    from lvqkit.report.wording import duration
+
+    rows = [
+        [
+            found.name,
+            f"{len(found.events):,}",
+            *map(duration, [found.event_seconds, found.latency]),
+            *map(duration, [found.scored_seconds, found.unscorable_seconds]),
+        ]
+        for found in run.detections
+    ]
+    print_table(["Recording", "Events", "In events", "First after", "Scored", "Not scorable"], rows)
+    if span := run.detections[0].baseline:
+        typer.echo(
+            f"{span[0]:g} to {span[1]:g} s was taken as the waking baseline, and not scored."
+        )
+    for note in run.notes:
+        typer.echo(note)
+    first = run.event_files[0]
+    typer.echo(f"Events: {first if len(run.event_files) == 1 else first.parent}")
+    if run.report:
+        typer.echo(f"Page: {run.report}")

@@ -1,0 +1,155 @@
+"""Signals from a Lab Streaming Layer stream, with dropouts kept as missing time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from threading import Event
+from time import monotonic
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lvqkit.detection.recordings import find_channels
+from lvqkit.detection.windows import WindowRecipe
+from lvqkit.files.names import listed
+from lvqkit.files.signals import ArrayRecording
+from lvqkit.runtime.errors import InputError, require_extra
+from lvqkit.runtime.progress import say
+
+# Time stamps jitter with the sender's chunks; a larger step than this is lost signal.
+_DROPOUT_SECONDS = 0.25
+_POLL_SECONDS = 0.05
+_SEARCH_SECONDS = 1.0
+_ANSWER_SECONDS = 5.0
+
+Chunk = NDArray[np.float64]
+
+
+class LiveSignal:
+    """A recipe's channels from the stream called `name`, or from the only one of type EEG.
+
+    `wait` is how many seconds the stream may stay away, at the start or later. `unit` stands in
+    where the stream states none. Setting `stop` ends the signal.
+    """
+
+    def __init__(
+        self,
+        recipe: WindowRecipe,
+        name: str | None = None,
+        *,
+        unit: str | None = None,
+        wait: float = 60.0,
+        stop: Event | None = None,
+    ) -> None:
+        self._lsl = require_extra("pylsl", "lsl", "Reading a live stream")
+        self._failures = (self._lsl.util.LostError, self._lsl.util.TimeoutError)
+        self._recipe, self._unit, self._wait, self._stop = recipe, unit, wait, stop or Event()
+        self._source: str | None = None
+        self._seen: list[str] = []
+        self.name, self.rate = name, 0.0
+        self.ending: str | None = None
+        """Why the signal ended, if it did so by itself."""
+        self._inlet = self._connect(monotonic() + wait)
+        if self._inlet is None:
+            wanted = "of type EEG" if name is None else f"named {name!r}"
+            raise InputError(
+                f"No stream {wanted} was found; the streams are: {listed(self._seen)}. "
+                "Start the sender, or give the stream's name."
+            )
+
+    @property
+    def n_rows(self) -> int:
+        """The rows of a chunk: the channels, then the parts of those that are derived."""
+        return len(self._channels)
+
+    def _is_wanted(self, info: Any) -> bool:
+        if self.name is None:
+            return bool(info.type().upper() == "EEG")
+        # After a loss, another amplifier of the same name must not take its place.
+        return info.name() == self.name and self._source in (None, info.source_id())
+
+    def _connect(self, deadline: float) -> Any:
+        while not self._stop.is_set():
+            streams = self._lsl.resolve_streams(_SEARCH_SECONDS)
+            self._seen = [info.name() for info in streams]
+            wanted = list(filter(self._is_wanted, streams))
+            if len(wanted) > 1 and self._source is None:
+                raise InputError(
+                    f"Several streams fit: {listed(info.name() for info in wanted)}. "
+                    "Give one's name, and make sure that no other has it."
+                )
+            if len(wanted) == 1:
+                try:
+                    return self._open(wanted[0])
+                except self._failures:
+                    pass
+            if monotonic() > deadline:
+                break
+        return None
+
+    def _open(self, found: Any) -> Any:
+        # Recovering here, not in liblsl, also serves senders without a source id.
+        flags = self._lsl.proc_clocksync
+        inlet = self._lsl.StreamInlet(found, recover=False, processing_flags=flags)
+        info = inlet.info(_ANSWER_SECONDS)
+        name, rate, count = info.name(), info.nominal_srate(), info.channel_count()
+        if rate <= 0 or info.channel_format() == self._lsl.cf_string:
+            raise InputError(f"The stream {name!r} holds markers, not a regularly sampled signal.")
+        if self.rate not in (0, rate):
+            raise InputError(f"The stream {name!r} came back at {rate:g} Hz, not {self.rate:g} Hz.")
+        labels = [label or "" for label in info.get_channel_labels() or ()]
+        if len(labels) != count:
+            raise InputError(
+                f"The stream {name!r} names {len(labels)} of its {count} channels. "
+                "Let the sender publish every channel's label."
+            )
+        units = [unit or "" for unit in info.get_channel_units() or [""] * count]
+        layout = ArrayRecording(np.empty((count, 0)), rate, labels, units, f"stream {name!r}")
+        self._channels = find_channels(layout, self._recipe, self._unit)
+        inlet.time_correction(_ANSWER_SECONDS)
+        inlet.open_stream(_ANSWER_SECONDS)
+        self.name, self.rate, self._source = name, rate, info.source_id()
+        return inlet
+
+    def _select(self, samples: Chunk) -> Chunk:
+        rows = []
+        for channel in self._channels:
+            sources = [part.source for part in channel.parts or [channel]]
+            first, *reference = (samples[:, position] * factor for position, factor in sources)
+            rows.append(first - sum(reference))
+        return np.array(rows)
+
+    def __iter__(self) -> Iterator[tuple[float, Chunk]]:
+        """Yield the seconds that were lost, and the samples in µV that follow them."""
+        heard, previous, broken = monotonic(), None, False
+        while not self._stop.is_set():
+            try:
+                samples, stamps = self._inlet.pull_chunk(_POLL_SECONDS, 4096)
+                away = not stamps and monotonic() - heard > min(_ANSWER_SECONDS, self._wait)
+            except self._failures:
+                away = True
+            if away:
+                if not self._reconnect(heard + self._wait):
+                    return
+                broken = True
+            elif stamps:
+                lost = np.diff(stamps, prepend=previous or stamps[0]) - 1 / self.rate
+                lost[lost < _DROPOUT_SECONDS] = 0
+                lost[0] = max(lost[0], broken * _DROPOUT_SECONDS)
+                heard, previous, broken = monotonic(), stamps[-1], False
+                starts = np.union1d(0, np.flatnonzero(lost))
+                chunks = np.split(self._select(np.array(samples, np.float64)), starts[1:], axis=1)
+                yield from zip(lost[starts].tolist(), chunks, strict=True)
+
+    def _reconnect(self, deadline: float) -> bool:
+        self._inlet, reason = None, f"The stream was away for {self._wait:g} s."
+        if monotonic() < deadline:
+            say(f"The stream {self.name!r} is lost or silent; looking for it.")
+            try:
+                self._inlet = self._connect(deadline)
+            except InputError as error:  # it came back changed; what was read so far stands
+                reason = str(error)
+        if self._inlet is None and not self._stop.is_set():
+            self.ending = f"{reason} That ended the run."
+        return self._inlet is not None

@@ -1,0 +1,109 @@
+"""The files that hold detections: events, their description, the trace and a summary."""
+
+from __future__ import annotations
+
+import datetime
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lvqkit.detection.results import DetectedEvent, Detections
+from lvqkit.detection.spans import Spans, as_spans, contains
+from lvqkit.files.events import EVENT_COLUMNS, write_events
+from lvqkit.files.table_writing import write_table
+
+NOT_SCORABLE = "not_scorable"
+BASELINE = "baseline"
+
+_COLUMNS = {
+    "trial_type": f"The detected event's type, or {NOT_SCORABLE} for time without usable signal.",
+    "probability": "The mean calibrated probability during the event.",
+    "drivers": "The channels and bands that spoke most for the event, with their power's change.",
+}
+
+
+def describe_drivers(event: DetectedEvent) -> str:
+    """An event's three strongest drivers in one line."""
+    return ", ".join(f"{d.name} {d.change_db:+.1f} dB" for d in event.drivers[:3])
+
+
+def event_table(label: str, events: Sequence[DetectedEvent], **marks: Spans) -> pd.DataFrame:
+    """BIDS events; each keyword adds spans of that type."""
+    rows = [
+        (e.onset, e.duration, label, round(e.probability, 3), describe_drivers(e)) for e in events
+    ]
+    for kind, spans in marks.items():
+        rows += [(start, stop - start, kind, np.nan, None) for start, stop in spans.tolist()]  # type: ignore[misc]
+    rows.sort(key=lambda row: row[0])
+    return pd.DataFrame(rows, columns=[*EVENT_COLUMNS, "probability", "drivers"])
+
+
+def file_names(events_file: str) -> list[str]:
+    """The events file's name, and those of its description, annotations and trace."""
+    stem = Path(events_file).stem
+    return [events_file, f"{stem}.json", f"{stem}_annotations.edf", f"{stem}_trace.csv"]
+
+
+def detection_files(
+    found: Detections, events_file: str, start_time: datetime.time | None = None
+) -> dict[str, bytes]:
+    """The content of one recording's `file_names`."""
+    baseline = as_spans([found.baseline] if found.baseline else [])
+    marks = {NOT_SCORABLE: found.unscorable}
+    _, description, annotations, trace = file_names(events_file)
+    tables = {
+        events_file: event_table(found.label, found.events, **marks),
+        annotations: event_table(found.label, found.events, **marks, **{BASELINE: baseline}),
+    }
+    files = {}
+    with TemporaryDirectory() as folder:
+        for name, table in tables.items():
+            write_events(table, Path(folder, name), start_time)
+            files[name] = Path(folder, name).read_bytes()
+    facts = {"label": found.label, "duration": found.duration, "baseline": found.baseline}
+    columns = {name: {"Description": text} for name, text in _COLUMNS.items()}
+    files[description] = json.dumps({**columns, "lvqkit": facts}, indent=2).encode()
+    in_spans = [contains(spans, found.times) for spans in (found.unscorable, baseline, found.spans)]
+    states = ["no_event", NOT_SCORABLE, BASELINE, "event"]
+    state = pd.Categorical.from_codes(np.select(in_spans, [1, 2, 3]), states)
+    values = {"time": found.times, "probability": found.probability.round(4), "state": state}
+    return files | {trace: write_table(pd.DataFrame(values))}
+
+
+class Description(NamedTuple):
+    """What the JSON file beside a file of detected events tells about them."""
+
+    label: str
+    duration: float
+    baseline: Spans
+
+
+def read_description(events_file: Path) -> Description | None:
+    """The description beside an events file; None unless `detection_files` wrote one."""
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        facts = json.loads(events_file.with_suffix(".json").read_bytes())["lvqkit"]
+        baseline = as_spans([facts["baseline"]] if facts["baseline"] else [])
+        return Description(str(facts["label"]), float(facts["duration"]), baseline)
+    return None
+
+
+def summary_row(found: Detections) -> dict[str, object]:
+    """One recording's line of the summary; times are in seconds."""
+    baseline_start, baseline_stop = found.baseline or (np.nan, np.nan)
+    return {
+        "recording": found.name,
+        "n_events": len(found.events),
+        "total_duration": found.event_seconds,
+        "latency": found.latency,
+        "recording_duration": found.duration,
+        "scored_duration": found.scored_seconds,
+        "unscorable_duration": found.unscorable_seconds,
+        "baseline_start": baseline_start,
+        "baseline_stop": baseline_stop,
+    }

@@ -1,0 +1,142 @@
+"""Training a detector, and validating the whole of that training on new subjects."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from lvqkit.detection.detector import Detector, WindowClassifier
+from lvqkit.detection.examples import EventStudy, ScoredRecording
+from lvqkit.detection.results import DetectorValidation
+from lvqkit.detection.scoring import EventScore, score_events
+from lvqkit.detection.selection import choose_rule, choose_trial, linear_weights
+from lvqkit.detection.stream import PIECE_SECONDS, RowDetector
+from lvqkit.detection.windows import HOP
+from lvqkit.runtime.parallel import run_tasks
+from lvqkit.runtime.seeds import task_seed
+from lvqkit.validation.data import LabelledData
+from lvqkit.validation.fitting import FittedMethod, fit_method
+from lvqkit.validation.methods import method_name
+
+DEFAULT_METHOD = "svm-rbf"
+LEAST_SUBJECTS_TO_VALIDATE = 3
+_INNER_FOLDS = 4
+
+
+def _window_classifier(fitted: FittedMethod) -> WindowClassifier:
+    centre, scale = (np.asarray(v, np.float32) for v in (fitted.scaler.mean_, fitted.scaler.scale_))
+    return WindowClassifier(fitted.classifier, centre, scale)
+
+
+def train_detector(
+    study: EventStudy,
+    method: str = DEFAULT_METHOD,
+    *,
+    tune: bool = True,
+    fixed: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    n_jobs: int | None = 1,
+) -> Detector:
+    """Train a detector on all of `study`, which needs events of at least two subjects.
+
+    Window, context, calibration and event rule are chosen on subjects that are held out in turn.
+    `method` names the classifier; `tune` and `fixed` concern its parameters alone.
+    """
+    folds = study.folds(_INNER_FOLDS, 2, task_seed(seed, "inner folds"))
+    trial = choose_trial(study, folds, seed)
+    examples = trial.examples(seed)
+    fitted = fit_method(method, examples, tune=tune, fixed=fixed, seed=seed, n_jobs=n_jobs)
+
+    def refit(part: LabelledData) -> WindowClassifier:
+        chosen = fitted.parameters
+        return _window_classifier(fit_method(method, part, tune=False, fixed=chosen, seed=seed))
+
+    calibration, traces = trial.held_out(examples, folds, refit)
+    classifier = _window_classifier(fitted)
+    X = np.asarray(examples.X, dtype=np.float32)
+    between = X[examples.y == 0].mean(axis=0, dtype=np.float64)
+    return Detector(
+        label=study.label,
+        method=fitted.method,
+        recipe=study.recipe,
+        window=trial.window,
+        context=trial.context,
+        classifier=classifier,
+        calibration=calibration,
+        rule=choose_rule(study.recordings, traces),
+        resting=np.zeros_like(between) if study.recipe.baseline else between,
+        influence=linear_weights(X, classifier(X)),
+        simulated=study.simulated,
+    )
+
+
+def validate_detector(
+    study: EventStudy,
+    method: str = DEFAULT_METHOD,
+    *,
+    folds: int = 4,
+    tune: bool = True,
+    fixed: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    n_jobs: int | None = 1,
+) -> DetectorValidation:
+    """Score each subject's recordings with a detector that was trained and tuned on others.
+
+    It needs events of at least three subjects. The baseline and unclear events are not judged.
+    """
+    method = method_name(method)
+    parts = study.folds(folds, LEAST_SUBJECTS_TO_VALIDATE, task_seed(seed, "outer folds"))
+    outcomes = run_tasks(
+        _test_fold,
+        [sorted(part) for part in parts],
+        shared=(study, method, {"tune": tune, "fixed": fixed, "seed": seed}),
+        n_jobs=n_jobs,
+        threads=True,
+        label="Validating the detector",
+        resume=True,
+    )
+    scores = {name: score for outcome in outcomes for name, score in outcome["scores"].items()}
+    return DetectorValidation(
+        method,
+        study.label,
+        {subject: EventScore(**scores[subject]) for subject in sorted(scores)},
+        tuple(outcome["settings"] for outcome in outcomes),
+        sum(outcome["seconds"] for outcome in outcomes),
+    )
+
+
+def _test_fold(
+    subjects: list[str], study: EventStudy, method: str, options: dict[str, Any]
+) -> dict[str, Any]:
+    started = perf_counter()
+    others = tuple(r for r in study.recordings if r.subject not in subjects)
+    detector = train_detector(replace(study, recordings=others), method, **options)
+    scores = defaultdict(list)
+    for recording in study.recordings:
+        if recording.subject in subjects:
+            scores[recording.subject].append(_test(detector, recording))
+    return {
+        "scores": {name: asdict(EventScore.pooled(own)) for name, own in scores.items()},
+        "settings": detector.settings,
+        "seconds": perf_counter() - started,
+    }
+
+
+def _test(detector: Detector, recording: ScoredRecording) -> EventScore:
+    stream, rows = RowDetector(detector), recording.rows(detector.window)
+    step = round(PIECE_SECONDS / HOP)
+    for start in range(0, len(rows), step):
+        stream.push(rows[start : start + step])
+    found = stream.finish(recording.subject, recording.duration)
+    return score_events(
+        found.spans,
+        recording.events,
+        recording.duration,
+        unscorable=found.unscorable,
+        excluded=recording.excluded,
+    )

@@ -1,0 +1,181 @@
+"""`lvqkit detect`: the events in recordings, or in a live stream."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from lvqkit.detection.detector import Detector
+from lvqkit.detection.live import LiveSignal
+from lvqkit.detection.recordings import detect_events, find_channels, read_between
+from lvqkit.detection.results import DetectedEvent, Detections
+from lvqkit.detection.spans import Spans
+from lvqkit.detection.storage import load_detector
+from lvqkit.detection.stream import StreamingDetector
+from lvqkit.files.recordings import Recording, open_recording
+from lvqkit.runtime.errors import InputError
+from lvqkit.runtime.parallel import run_tasks
+from lvqkit.runtime.progress import say
+from lvqkit.workflows.detect_output import DetectionOutput, DetectionRun
+
+Span = tuple[float, float]
+
+
+def detect(
+    model: str | Path,
+    recordings: str | Path | Sequence[str | Path],
+    out: str | Path,
+    *,
+    baseline: Span | None = None,
+    unit: str | None = None,
+    rate: float | None = None,
+    reference: Sequence[Spans] | None = None,
+    page: bool = True,
+    n_jobs: int | None = -1,
+) -> DetectionRun:
+    """Find the events in one recording or many, and write them with their trace and a page.
+
+    A recording that cannot be scored is named in the result's `problems`, and the others
+    are written; if none can be, that is an error.
+
+    Parameters
+    ----------
+    model : path
+        A model that `train` made from an event study.
+    out : path
+        An events file (`.tsv`, `.csv`, `.edf`), beside which the other files go; or a folder.
+    baseline : (start, stop), optional
+        The seconds of known wakefulness, if not those of the training study.
+    unit, rate : optional
+        For recordings that state no unit, and for text files without a column of times.
+    reference : sequence of arrays of shape (n, 2), optional
+        Each recording's scored events, to be drawn on its timeline.
+    """
+    paths = [Path(recordings)] if isinstance(recordings, str | Path) else [*map(Path, recordings)]
+    if not paths:
+        raise InputError("Name at least one recording, or use --live.")
+    detector = _load(model, baseline)
+    # Files of one name in several folders keep as much of their paths as tells them apart.
+    whole = [os.path.abspath(path) for path in paths]  # noqa: PTH100
+    names = [path.name for path in paths]
+    if len(set(names)) < len(set(whole)):
+        names = [os.path.relpath(path, os.path.commonpath(whole)) for path in whole]
+    output = DetectionOutput(Path(out), names, [Path(model), *paths])
+    outcomes = run_tasks(
+        _detect_one,
+        paths,
+        shared=(detector, unit, rate),
+        n_jobs=n_jobs,
+        threads=True,
+        local=True,
+        label="Detecting",
+    )
+    detections, opened, notes, problems = [], [], [], {}
+    for index, (name, outcome) in enumerate(zip(names, outcomes, strict=True)):
+        if isinstance(outcome, str):
+            problems[name] = outcome
+            continue
+        recording, found = outcome
+        opened.append(recording)
+        notes += [f"{name}: {note}" for note in recording.notes]
+        detections.append(replace(found, name=name, reference=reference and reference[index]))
+    if not detections:
+        raise InputError("\n".join(problems.values()))
+    count = len(detector.recipe.channels)
+    channels = [find_channels(recording, detector.recipe, unit)[:count] for recording in opened]
+
+    def read_signals(index: int, start: float, stop: float) -> list[tuple[str, float, Any]]:
+        pairs = zip(channels[index], read_between(channels[index], start, stop), strict=True)
+        return [(channel.name, channel.rate, samples) for channel, samples in pairs]
+
+    return output.publish(
+        detections,
+        page=page,
+        simulated=detector.simulated,
+        start_times=[recording.start_time for recording in opened],
+        read_signals=read_signals,
+        notes=notes,
+        problems=problems,
+    )
+
+
+def detect_live(
+    model: str | Path,
+    stream: str | None,
+    out: str | Path,
+    *,
+    baseline: Span | None = None,
+    unit: str | None = None,
+    wait: float = 60.0,
+    duration: float | None = None,
+    page: bool = True,
+    stop: Event | None = None,
+    on_onset: Callable[[float], object] = lambda onset: None,
+    on_event: Callable[[DetectedEvent], object] = lambda event: None,
+) -> DetectionRun:
+    """Find events in a Lab Streaming Layer stream, by default the only one of type EEG.
+
+    It runs until `stop` is set, `duration` seconds of signal have passed, or the stream has
+    been away for `wait` seconds. `on_onset` is called once an event is certain, and `on_event`
+    when it has ended. The files are renewed at each event, so that a crash loses none.
+    """
+    detector, name = _load(model, baseline), "live"
+    output = DetectionOutput(Path(out), [name], [Path(model)])
+    if output.event_files[name].exists():
+        raise InputError(
+            f"{output.event_files[name]} exists, and a live run cannot be repeated. "
+            "Move it, or choose another name for --out."
+        )
+    signal = LiveSignal(detector.recipe, stream, unit=unit, wait=wait, stop=stop)
+    running = StreamingDetector(detector, [signal.rate] * signal.n_rows)
+    say(f"Reading {signal.name!r} at {signal.rate:g} Hz, with a delay of {detector.delay:g} s.")
+    if span := detector.recipe.baseline:
+        say(f"{span[0]:g} to {span[1]:g} s from now is taken as the waking baseline.")
+    announced, reported = None, 0
+    for lost, chunk in signal:
+        ended = (running.skip(lost) if lost else []) + running.push(chunk)
+        if ended:
+            output.publish([running.so_far(name)], page=False)
+        for event in ended:
+            on_event(event)
+        reported += len(ended)
+        if running.ongoing is not None and running.ongoing != announced:
+            on_onset(announced := running.ongoing)
+        if duration is not None and running.seconds >= duration:
+            break
+    found = _scored(running.finish(name))
+    notes = [signal.ending] if signal.ending else []
+    run = output.publish([found], page=page, simulated=detector.simulated, notes=notes)
+    for event in found.events[reported:]:
+        on_event(event)
+    return run
+
+
+def _load(model: str | Path, baseline: Span | None) -> Detector:
+    detector = load_detector(model)
+    return detector if baseline is None else detector.with_baseline(baseline)
+
+
+def _scored(found: Detections) -> Detections:
+    if not found.scored_seconds:
+        raise InputError(
+            f"{found.name}: nothing could be scored. Its {found.duration:g} s are flat, clipped, "
+            "missing, part of the baseline or shorter than a window."
+        )
+    return found
+
+
+def _detect_one(
+    path: Path, detector: Detector, unit: str | None, rate: float | None
+) -> tuple[Recording, Detections] | str:
+    try:
+        recording = open_recording(path, rate or detector.recipe.rate)
+        return recording, _scored(detect_events(detector, recording, unit=unit))
+    except InputError as error:
+        return str(error) if path.name in str(error) else f"{path}: {error}"
+    except OSError as error:
+        return f"{path}: {error.strerror or error}"

@@ -1,0 +1,175 @@
+"""`lvqkit train`: fit on everything, and save the model with its validation figures."""
+
+from __future__ import annotations
+
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lvqkit.detection import training
+from lvqkit.detection.detector import Detector
+from lvqkit.detection.results import DetectorValidation
+from lvqkit.detection.storage import detector_state
+from lvqkit.detection.studies import read_event_study
+from lvqkit.files.models import Model, save
+from lvqkit.runtime.errors import InputError
+from lvqkit.runtime.output import check_output_file, resumable_beside
+from lvqkit.runtime.progress import say
+from lvqkit.validation import Comparison, check_settings, compare, fit_method
+from lvqkit.validation.export import as_plain
+from lvqkit.validation.methods import method_name
+from lvqkit.validation.settings import Fixed
+from lvqkit.workflows.compare import input_notes
+from lvqkit.workflows.inputs import LoadedInput, load_input
+
+DEFAULT_METHOD = "gmlvq"
+_FIGURES = ("train_error", "test_error", "test_sd", "balanced_error", "auc")
+
+
+@dataclass(frozen=True)
+class TrainRun:
+    """The saved model, and how its classifier and its detector did in validation."""
+
+    model: Model
+    detector: Detector | None
+    comparison: Comparison | None
+    detector_validation: DetectorValidation | None
+    notes: tuple[str, ...]
+
+
+def train(
+    source: str | Path,
+    out: str | Path,
+    *,
+    method: str | None = None,
+    label: str | None = None,
+    group: str | None = None,
+    fixed: Fixed | None = None,
+    tune: bool = True,
+    validate: bool = True,
+    detector: bool = True,
+    seed: int = 0,
+    n_jobs: int | None = -1,
+) -> TrainRun:
+    """Fit a model on all of a study or a feature table, and save it as the file `out`.
+
+    A study with scored events gives a model that also holds a detector, unless `detector` is
+    false. Before the last fit, the same training is validated: by subject where subjects are
+    known, else by hold-out. After an interruption, the same call goes on where it stopped.
+
+    Parameters
+    ----------
+    method : str, optional
+        A key of `lvqkit.validation.METHODS`. By default "svm-rbf" for an event study,
+        and "gmlvq" for any other input.
+    label, group : str, optional
+        A table's columns of classes and of subjects.
+    fixed : mapping from method to parameter to value, optional
+        These are not tuned.
+    """
+    method = None if method is None else method_name(method)
+    if check_output_file(out, [source]).exists() and not _is_replaceable(Path(out)):
+        raise InputError(f"{out} is not a model, and would be lost. Name another file for --out.")
+    with resumable_beside(out):
+        loaded = load_input(source, label, group, n_jobs)
+        data, notes = loaded.data, input_notes(loaded.provenance)
+        method = method or (training.DEFAULT_METHOD if loaded.has_events else DEFAULT_METHOD)
+        settings = check_settings(fixed, [method], data)
+        options: dict[str, Any] = {"tune": tune, "seed": seed, "n_jobs": n_jobs}
+        found = tested = comparison = None
+        if detector and loaded.has_events:
+            found, tested = _detector(loaded, method, settings[method], validate, options, notes)
+        if validate:
+            comparison = _validate(loaded, method, settings, options, notes)
+        say(f"Fitting {method} on all {len(data):,} rows.")
+        try:
+            fitted = fit_method(method, data, fixed=settings[method], **options)
+        except ValueError as error:  # how estimators refuse data that does not suit them
+            raise InputError(f"{method} cannot be fitted on {source}: {error}") from error
+        if not getattr(fitted.classifier, "converged_", True):
+            notes.append("The solver stopped at its cap before it converged.")
+        model = Model.of(
+            fitted,
+            feature_names=list(data.feature_names),
+            positive=data.positive,
+            recipe=loaded.recipe and loaded.recipe.to_dict(),
+            detection=found and detector_state(found),
+            validation=as_plain(_figures(loaded, comparison, tested)),
+        )
+        save(model, out)
+    return TrainRun(model, found, comparison, tested, tuple(notes))
+
+
+def _is_replaceable(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return path.stat().st_size == 0
+    with zipfile.ZipFile(path) as archive:
+        return "data.json" in archive.namelist()
+
+
+def _detector(
+    loaded: LoadedInput,
+    method: str,
+    fixed: dict[str, Any],
+    validate: bool,
+    options: dict[str, Any],
+    notes: list[str],
+) -> tuple[Detector, DetectorValidation | None]:
+    assert loaded.study is not None
+    try:
+        study = read_event_study(loaded.study, loaded.data.positive, options["n_jobs"])
+        say("Training the detector.")
+        detector = training.train_detector(study, method, fixed=fixed, **options)
+    except InputError as error:
+        raise InputError(
+            f"{error} With --no-detector, the model only classifies segments."
+        ) from None
+    if marks := sum(recording.n_marks for recording in study.recordings):
+        notes.append(
+            f"The detector takes each of {marks} marks without duration as the 3 s around it; "
+            "`mark_duration` under [events] gives them another length."
+        )
+    try:
+        tested = (
+            training.validate_detector(study, method, fixed=fixed, **options) if validate else None
+        )
+    except InputError as error:
+        notes.append(f"The detector was not validated. {error}")
+        tested = None
+    return detector, tested
+
+
+def _validate(
+    loaded: LoadedInput, method: str, fixed: Fixed, options: dict[str, Any], notes: list[str]
+) -> Comparison | None:
+    subjects = loaded.data.subjects
+    protocol = "subjects" if subjects is not None and len(set(subjects)) > 1 else "holdout"
+    try:
+        comparison = compare(
+            loaded.data, methods=[method], protocols=protocol, fixed=fixed, **options
+        )
+        if failure := comparison.results[0].failure:
+            raise InputError(failure)
+    except InputError as error:
+        notes.append(f"The classifier was not validated. {error}")
+        return None
+    notes += comparison.notes
+    return comparison
+
+
+def _figures(
+    loaded: LoadedInput, comparison: Comparison | None, detector: DetectorValidation | None
+) -> dict[str, Any]:
+    """Counts and figures only: a model is passed on, and must name no subject and no file."""
+    data = loaded.data
+    figures: dict[str, Any] = {
+        "n_rows": len(data),
+        "n_subjects": None if data.subjects is None else len(set(data.subjects)),
+        "simulated": loaded.provenance.simulated,
+    }
+    if comparison is not None:
+        (result,) = comparison.results
+        figures |= {"protocol": result.protocol, "majority_error": comparison.majority_error}
+        figures |= {name: getattr(result, name) for name in _FIGURES}
+    return figures | ({"detector": detector.summary()} if detector else {})
