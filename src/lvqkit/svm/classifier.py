@@ -34,8 +34,9 @@ class SVM(ClassifierMixin, BaseEstimator):
         Training ends when the optimality conditions hold within this margin.
     class_weight : mapping from label to float, "balanced" or None, default=None
         Factors on C.
-    cache_size : float, default=1024
-        Megabytes for kernel values. Memory is taken only as it is needed.
+    cache_size : float or "auto", default="auto"
+        Megabytes for kernel values, taken only as they are needed. "auto" is 2,048, or 1,024 where
+        lvqkit runs one fit on each core.
     max_iter : int or "auto", default="auto"
         The cap on solver steps per pair of classes: by default 1,000 per sample and at least ten
         million; -1 is none. A fit that reaches it gives a `ConvergenceWarning`.
@@ -80,7 +81,7 @@ class SVM(ClassifierMixin, BaseEstimator):
         coef0: float = 0.0,
         tol: float = 1e-3,
         class_weight: Mapping[Any, float] | str | None = None,
-        cache_size: float = 1024,
+        cache_size: float | str = "auto",
         max_iter: int | str = "auto",
         decision_function_shape: str = "ovr",
     ) -> None:
@@ -97,7 +98,9 @@ class SVM(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on X (n_samples, n_features). A weight of 2 counts as the sample given twice."""
-        X, y = validate_data(self, X, y, dtype=np.float64, order="C")
+        clean = _is_clean(X) and type(y) is np.ndarray and y.dtype.kind in "biuU"
+        clean = clean and y.shape == X.shape[:1]
+        X, y = validate_data(self, X, y, skip_check_array=clean, dtype=np.float64, order="C")
         weights = checked_weights(sample_weight, len(X))
         rows = np.flatnonzero(weights)
         if len(rows) < len(X):
@@ -111,9 +114,10 @@ class SVM(ClassifierMixin, BaseEstimator):
         self.n_support_ = machines.counts
         self.dual_coef_ = self._sign * machines.dual_coef
         self.intercept_ = self._sign * machines.intercept
-        vars(self).pop("coef_", None)
         if self.kernel == "linear":
             self.coef_ = self._sign * machines.weights
+        elif hasattr(self, "coef_"):
+            del self.coef_
         self.n_iter_ = np.array([solution.steps for solution in solutions])
         self.converged_ = all(solution.converged for solution in solutions)
         if not self.converged_:
@@ -139,7 +143,14 @@ class SVM(ClassifierMixin, BaseEstimator):
         return -1 if len(self.classes_) == 2 else 1
 
     def _checked(self, X: Any) -> np.ndarray:
-        check_is_fitted(self, "dual_coef_")
+        if not hasattr(self, "dual_coef_"):
+            check_is_fitted(self, "dual_coef_")
+        if (
+            _is_clean(X)
+            and X.shape[1] == self.n_features_in_
+            and not hasattr(self, "feature_names_in_")
+        ):
+            return X
         return validate_data(self, X, dtype=np.float64, order="C", reset=False)
 
     def _machines(self) -> Machines:
@@ -155,6 +166,13 @@ class SVM(ClassifierMixin, BaseEstimator):
         return machines
 
 
+def _is_clean(X: Any) -> bool:
+    """Whether scikit-learn's checks, which take longer than a small job, would leave X alone."""
+    if type(X) is not np.ndarray or X.dtype != np.float64 or X.ndim != 2:
+        return False
+    return bool(X.size and X.flags.c_contiguous and np.isfinite(X).all())
+
+
 def train(problem: Problem) -> list[Solution]:
     """Each pair's solution. Few pairs use BLAS's threads; many share the cores among them."""
     # The kernel's γ is computed here, so that threads do not each do it.
@@ -167,4 +185,4 @@ def train(problem: Problem) -> list[Solution]:
 
 
 def _solution(pair: Pair, problem: Problem) -> Solution:
-    return Solution.of(problem.solve(pair, problem.budget))
+    return Solution.of(problem.solve(pair))

@@ -189,7 +189,7 @@ class _Search:
     ) -> list[tuple[Solution, np.ndarray]]:
         """The solution and the decision values for each C, each started from the one before."""
         shares, tol = self.shares[split][pair.rows], self.problem.svm.tol
-        n, key = max(np.count_nonzero(shares), 2000), (pair.first, pair.second, split)
+        n, key = max(int(np.count_nonzero(shares)), 2000), (pair.first, pair.second, split)
         cap = min(self.steps_per_sample * n, self.problem.max_steps(n))
         # Without convexity the answer depends on the start, and has to be that of a plain fit.
         convex = matrix.kernel.positive_definite

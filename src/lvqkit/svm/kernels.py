@@ -92,7 +92,9 @@ class Embedding:
 
     def left(self, rows: np.ndarray | slice) -> np.ndarray:
         """Some of the samples as left factors."""
-        return self._swapped(self.points[rows].copy())
+        return self._swapped(
+            self.points[rows].copy() if isinstance(rows, slice) else self.points[rows]
+        )
 
     def queries(self, X: np.ndarray) -> np.ndarray:
         """Other samples as left factors."""

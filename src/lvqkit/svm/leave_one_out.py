@@ -55,7 +55,7 @@ def svm_leave_one_out(
     pairs, n_classes = problem.pairs, len(problem.classes)
     workers = worker_count(n_jobs)
     largest = max(len(pair.rows) for pair in pairs)
-    if len(pairs) > workers and 16 * largest**2 * workers <= problem.budget:
+    if len(pairs) > workers and largest > 200 and 16 * largest**2 * workers <= problem.budget:
         shared = (problem, n_jobs, None)
         outcomes = run_tasks(
             _omit_each, pairs, shared=shared, n_jobs=n_jobs, threads=True, local=True, label=label
@@ -90,6 +90,6 @@ def svm_leave_one_out(
 def _omit_each(
     pair: Pair, problem: Problem, n_jobs: int | None, label: str | None
 ) -> tuple[Solution, Omitted]:
-    solver = problem.solve(pair, problem.budget)
+    solver = problem.solve(pair)
     omitted = omit_each(solver, problem.svm.tol, problem.max_steps(len(pair.rows)), n_jobs, label)
     return Solution.of(solver), omitted

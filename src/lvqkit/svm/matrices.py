@@ -1,6 +1,7 @@
 """Three ways to hold a kernel matrix, behind the two operations that the solver needs."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,10 +12,20 @@ from lvqkit.svm.smo import gather_block, subtract_rows
 SMALL = 1400
 _TINY = 200
 _ROWS_AT_ONCE = 1024
+_BATCH = 256
+# Up to this many features, computing a row costs no more than storing it.
+_NARROW = 32
+
+# Gives each sample's need for its row: infinite if it is free, negative if it is settled.
+Demand = Callable[[], np.ndarray]
 
 
 class KernelMatrix(ABC):
     """The kernel between all samples of one two-class problem."""
+
+    # Whether to run SMO on all samples at once, and whether `part` saves computing rows again.
+    suits_plain_smo = False
+    gains_by_shrinking = False
 
     def __init__(self, embedding: Embedding, budget: float, kernel: Kernel | None = None) -> None:
         self.embedding, self.budget = embedding, budget
@@ -27,13 +38,19 @@ class KernelMatrix(ABC):
 
     @abstractmethod
     def subtract(
-        self, rows: np.ndarray, weights: np.ndarray, out: np.ndarray, wanted: np.ndarray
+        self, rows: np.ndarray, weights: np.ndarray, out: np.ndarray, demand: Demand
     ) -> None:
-        """out -= weights @ K[rows]. `wanted` marks the samples whose rows are worth keeping."""
+        """out -= weights @ K[rows]."""
 
     def noise(self, coef: np.ndarray) -> float:
         """The error in decision values that float64 would remove."""
         return single_noise(coef, self._magnitudes) if self.embedding.single else 0.0
+
+    def part(self, rows: np.ndarray) -> "KernelMatrix":
+        """The matrix of some samples."""
+        return kernel_matrix(
+            self.kernel, self.embedding.X[rows], self.budget, self.embedding.single
+        )
 
     def in_double(self) -> "KernelMatrix":
         """The same matrix in float64."""
@@ -54,6 +71,7 @@ class WholeMatrix(KernelMatrix):
         products: np.ndarray | None = None,
     ) -> None:
         super().__init__(embedding, budget, kernel)
+        self.suits_plain_smo = _plain(self.kernel, len(embedding))
         if products is None:
             self.values = products = whole_products(embedding)
         else:
@@ -70,7 +88,7 @@ class WholeMatrix(KernelMatrix):
         return block
 
     def subtract(
-        self, rows: np.ndarray, weights: np.ndarray, out: np.ndarray, wanted: np.ndarray
+        self, rows: np.ndarray, weights: np.ndarray, out: np.ndarray, demand: Demand
     ) -> None:
         subtract_rows(self.values, rows, weights, out)
 
@@ -80,24 +98,42 @@ class RowCache(KernelMatrix):
 
     def __init__(self, embedding: Embedding, budget: float) -> None:
         super().__init__(embedding, budget)
-        n = len(embedding)
-        capacity = int(min(n, budget // (n * embedding.dtype.itemsize)))
-        self._values = np.empty((capacity, n), embedding.dtype)
-        self._slot_of = np.full(n, -1)
-        self._row_in = np.full(capacity, -1)
-        self._used = 0
+        self._fits = whole_bytes(embedding) <= budget
+        self._narrow = embedding.X.shape[1] <= _NARROW
+        self.gains_by_shrinking = self._narrow and not self._fits
+        self._clear(budget)
+
+    def part(self, rows: np.ndarray) -> KernelMatrix:
+        self._clear(0)  # from now on, parts have the budget
+        return super().part(rows)
 
     def subtract(
-        self, rows: np.ndarray, weights: np.ndarray, out: np.ndarray, wanted: np.ndarray
+        self, rows: np.ndarray, weights: np.ndarray, out: np.ndarray, demand: Demand
     ) -> None:
         missing = rows[self._slot_of[rows] < 0]
-        if len(self._values) < len(out):
-            missing = missing[wanted[missing]]
-        self._admit(missing, rows, wanted)
+        if len(missing) and len(self._values):
+            urgency = demand()
+            wanted = urgency == np.inf
+            room = len(self._values) - self._used
+            if self._narrow or (not self._fits and len(missing) + _BATCH > room):
+                missing = missing[wanted[missing]]
+            elif (extra := _BATCH - len(missing)) > 0:
+                # A product with few rows takes nearly as long as one with many, so look ahead.
+                urgency[missing] = urgency[self._slot_of >= 0] = -np.inf
+                likely = np.argsort(-urgency)[:extra]
+                missing = np.concatenate([missing, likely[urgency[likely] > -0.1]])
+            self._admit(missing, rows, wanted)
         slots = self._slot_of[rows]
         held = slots >= 0
         subtract_rows(self._values, slots[held], weights[held], out)
         self._stream(rows[~held], weights[~held], out)
+
+    def _clear(self, budget: float) -> None:
+        n, dtype = len(self.embedding), self.embedding.dtype
+        capacity = int(min(n, budget // (n * dtype.itemsize)))
+        self._values = np.empty((capacity, n), dtype)
+        self.gains_by_shrinking |= capacity == 0
+        self._slot_of, self._row_in, self._used = np.full(n, -1), np.full(capacity, -1), 0
 
     def _admit(self, missing: np.ndarray, in_use: np.ndarray, wanted: np.ndarray) -> None:
         """Wanted rows are never evicted: the solver cycles through them, which defeats LRU."""
@@ -112,6 +148,7 @@ class RowCache(KernelMatrix):
             keep = wanted.copy()
             keep[in_use] = True
             slots = np.flatnonzero(~keep[self._row_in])[: len(rest)]
+            self.gains_by_shrinking |= len(slots) < len(rest)
             self._slot_of[self._row_in[slots]] = -1
             for part in spans(len(slots), 256):
                 left = embedding.left(rest[part])
@@ -135,7 +172,7 @@ class LinearMatrix(KernelMatrix):
     """The linear kernel, which needs no rows: K β = X (Xᵀ β)."""
 
     def subtract(
-        self, rows: np.ndarray, weights: np.ndarray, out: np.ndarray, wanted: np.ndarray
+        self, rows: np.ndarray, weights: np.ndarray, out: np.ndarray, demand: Demand
     ) -> None:
         points = self.embedding.points
         out -= points @ (weights @ points[rows])
@@ -146,9 +183,15 @@ def kernel_matrix(
 ) -> KernelMatrix:
     """The quickest form for one fit, within `budget` bytes."""
     embedding = Embedding(kernel, X, single and len(X) > _TINY)
-    if len(X) <= SMALL and whole_bytes(embedding) <= budget:
+    wide = len(X) <= 2 * X.shape[1]
+    if (wide or _plain(kernel, len(X))) and whole_bytes(embedding) <= budget:
         return WholeMatrix(embedding, budget)
     return (LinearMatrix if kernel.name == "linear" else RowCache)(embedding, budget)
+
+
+def _plain(kernel: Kernel, n_samples: int) -> bool:
+    # An indefinite kernel has many local optima; without working sets we reach LIBSVM's.
+    return n_samples <= SMALL or not kernel.positive_definite
 
 
 def whole_bytes(embedding: Embedding) -> int:
@@ -163,6 +206,15 @@ def whole_products(embedding: Embedding) -> np.ndarray:
     for rows in spans(n, _ROWS_AT_ONCE):
         embedding.products(embedding.left(rows), embedding.points, products[rows])
     return products
+
+
+def kernel_sums(embedding: Embedding, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """weights @ K[rows] for weights of shape (n_sums, n_rows), without holding those rows."""
+    left, weights = embedding.left(rows), weights.astype(embedding.dtype, copy=False)
+    sums = np.zeros((len(weights), len(embedding)), embedding.dtype)
+    for columns in spans(len(embedding) if len(rows) else 0, (1 << 23) // max(len(rows), 1)):
+        sums[:, columns] = weights @ embedding.values(left, embedding.points[columns])
+    return sums
 
 
 def single_noise(coef: np.ndarray, magnitudes: np.ndarray) -> float:

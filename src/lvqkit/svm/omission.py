@@ -2,19 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from lvqkit.runtime.parallel import run_tasks, worker_count
-from lvqkit.svm.kernels import spans
-from lvqkit.svm.matrices import RowCache, WholeMatrix, whole_bytes
-from lvqkit.svm.pivoting import FAILED, MAX_EVENTS, STOPPED, Tableau
-from lvqkit.svm.smo import smo
+from lvqkit.runtime.parallel import run_tasks
+from lvqkit.runtime.progress import progress
+from lvqkit.svm.certificate import NEIGHBOURS, Certifier
+from lvqkit.svm.kernels import Embedding, spans
+from lvqkit.svm.matrices import RowCache, WholeMatrix, kernel_sums, single_noise, whole_bytes
+from lvqkit.svm.pivoting import FAILED, STOPPED, Tableau
 from lvqkit.svm.solver import Solver
-
-# A path may stop early once it has cost about this many operations; short ones run to their end.
-_PATIENCE = 2e7
-_NEIGHBOURS = 256
 
 
 @dataclass
@@ -28,68 +26,152 @@ class Omitted:
 
 
 def omit_each(
-    solver: Solver, tol: float, max_steps: int, n_jobs: int | None, label: str | None
+    full: Solver, tol: float, max_steps: int, n_jobs: int | None, label: str | None
 ) -> Omitted:
-    """Leave out each sample of a trained `solver`, which may move closer to its optimum."""
-    n, convex = len(solver.coef), solver.matrix.kernel.positive_definite
-    if convex and solver.converged:
-        solver.sharpen(tol * 1e-3, min(max_steps, 10 * solver.steps + 100_000))
+    """Leave out each sample of a trained solver, which may move closer to its optimum."""
+    optimal = full.matrix.kernel.positive_definite and full.converged
+    capacity = int(np.sqrt(full.matrix.budget / 8))
+    # A proof of the sign needs a small duality gap; it pays where there is no room to pivot on all.
+    certify = optimal and len(full.coef) > capacity
+    if optimal:
+        full.sharpen(tol / (1000 if certify else 10), min(max_steps, 10 * full.steps + 100_000))
     # A sample with α = 0 has no influence, unless no free α fixes the intercept.
-    anchored = convex and bool(solver.free.any())
-    pending = solver.coef != 0 if anchored else solver.costs > 0
-    result = Omitted(solver.decisions, np.zeros(n, bool), pending.copy())
+    anchored = full.matrix.kernel.positive_definite and bool(full.free.any())
+    pending = full.coef != 0 if anchored else full.costs > 0
+    if not full.converged:
+        # Each refit would run to the cap as well; the result is marked in any case.
+        max_steps = max(max_steps // len(pending), min(max_steps, 1000))
+    with progress(label, int(pending.sum())) as advance:
+        run = _Run(full, pending, tol, max_steps, n_jobs, advance)
+        if certify:
+            run.certify(~full.free)
+        if optimal and anchored:
+            run.follow_paths(capacity)
+        if certify:
+            run.certify(full.free)
+        run.refit()
+    return run.result
 
-    def for_pending(work: Callable[[np.ndarray], None], size: int, jobs: int | None) -> None:
-        samples = np.flatnonzero(pending)
-        batches = [samples[part] for part in spans(len(samples), size)]
-        if batches:
-            jobs = jobs if n > 300 else 1
-            run_tasks(work, batches, n_jobs=jobs, threads=True, local=True, label=label)
 
-    def follow_paths(samples: np.ndarray) -> None:
-        work = np.empty((MAX_EVENTS, n))
-        for sample in samples:
-            outcome, gap = tableau.leave_out(sample, int(np.sqrt(_PATIENCE / n)), work)
-            if outcome != FAILED:
-                result.decisions[sample] = solver.signs[sample] + gap
-                result.estimated[sample], pending[sample] = outcome == STOPPED, False
+class _Run:
+    """The routes. Each settles some of the pending samples."""
 
-    def refit(samples: np.ndarray) -> None:
-        for sample in samples:
-            estimate = _certain_estimate(solver, sample, gap, tol) if certify else None
-            if estimate is None:
-                without = _without(solver, sample, convex).solve(tol, max_steps, 20 * tol)
-                result.converged &= without.converged
-            result.decisions[sample] = without.decisions[sample] if estimate is None else estimate
-            result.estimated[sample] = estimate is not None
+    def __init__(
+        self,
+        full: Solver,
+        pending: np.ndarray,
+        tol: float,
+        max_steps: int,
+        n_jobs: int | None,
+        advance: Callable[[], Any],
+    ) -> None:
+        self.full, self.pending, self.advance = full, pending, advance
+        self.tol, self.max_steps = tol, max_steps
+        self.n_jobs = n_jobs if len(pending) > 400 else 1
+        self.result = Omitted(full.decisions, np.zeros(len(pending), bool), pending.copy())
 
-    budget = solver.matrix.budget
-    has_tableau = anchored and 8 * n * n <= budget
-    if has_tableau:
-        solver.matrix = solver.matrix.in_double()
-        tableau = Tableau(solver)
-        for_pending(follow_paths, 32, n_jobs)
-        del tableau
-    if pending.any():
-        embedding = solver.matrix.embedding
-        if isinstance(solver.matrix, RowCache) and whole_bytes(embedding) <= budget:
-            solver.matrix = WholeMatrix(embedding, budget)
-        certify, gap = convex and solver.converged and n > _NEIGHBOURS, _duality_gap(solver)
+    def certify(self, among: np.ndarray) -> None:
+        """Stop at once where the sign is certain."""
+        samples = np.flatnonzero(self.pending & among).tolist()
+        if len(samples) and len(self.pending) > NEIGHBOURS:
+            certifier = Certifier(self.full, self.tol)
+            for sample in samples:
+                if (estimate := certifier.estimate(sample)) is not None:
+                    self._settle(sample, estimate, estimated=True)
+
+    def follow_paths(self, capacity: int) -> None:
+        """Pivot on a tableau of the free samples, some pending ones and those near the margin."""
+        full, n = self.full, len(self.pending)
+        room = capacity - int(full.free.sum())
+        if capacity < n and room < capacity // 8:
+            return
+        budget = full.matrix.budget
+        if isinstance(full.matrix, RowCache) and capacity < n:  # the tableau takes its place
+            full.matrix = RowCache(full.matrix.embedding, budget / 4)
+        bounded = np.flatnonzero(self.pending & ~full.free)
+        waiting = self.pending & full.free
+        for group in spans(max(len(bounded), 1), n if capacity >= n else room // 2):
+            waiting[bounded[group]] = True
+            distance = np.abs(full.decisions - full.signs)
+            distance[waiting | full.free] = -1
+            # Few samples far from the margin ever reach it; leave them out where they cost much.
+            needed = np.count_nonzero(distance < 0)
+            size = max(int(needed * 1.4), int(np.sqrt(2e10 / np.count_nonzero(full.free))))
+            rows = np.sort(np.argsort(distance, kind="stable")[: min(size, capacity)])
+            tableau, samples = Tableau(full, rows), np.flatnonzero(waiting)
+            for batch in spans(len(samples), min(1024, (1 << 25) // n)):
+                self._follow(tableau, samples[batch])
+            waiting[:] = False
+            del tableau
+        if full.matrix.budget < budget:
+            full.matrix = RowCache(full.matrix.embedding, budget)
+
+    def refit(self) -> None:
+        """Train again, from the full solution where the problem is convex."""
+        full, samples = self.full, np.flatnonzero(self.pending)
+        embedding, budget = full.matrix.embedding, full.matrix.budget
+        if (
+            isinstance(full.matrix, RowCache)
+            and len(samples) > 8
+            and whole_bytes(embedding) <= budget
+        ):
+            full.matrix = WholeMatrix(embedding, budget)
+
+        def decide(sample: int) -> float:
+            return self._solved(_without(full, sample), sample)
+
         # A cache changes as it is used, so threads cannot share it.
-        cached = isinstance(solver.matrix, RowCache)
-        size = max(1, 20_000 // n // worker_count(n_jobs))
-        for_pending(refit, size, 1 if cached else n_jobs)
-    return result
+        jobs = 1 if isinstance(full.matrix, RowCache) else self.n_jobs
+        for batch in spans(len(samples), 64):
+            values = run_tasks(decide, samples[batch], n_jobs=jobs, threads=True, local=True)
+            for sample, value in zip(samples[batch], values, strict=True):
+                self._settle(sample, value)
+
+    def _follow(self, tableau: Tableau, samples: np.ndarray) -> None:
+        """The tableau only proposes solutions: the solver checks each on all samples."""
+        full, rows = self.full, tableau.rows
+        batches = [samples[part] for part in spans(len(samples), 32)]
+        paths = run_tasks(tableau.leave_out, batches, n_jobs=self.n_jobs, threads=True, local=True)
+        outcomes, gaps, coefs = (np.concatenate(field) for field in zip(*paths, strict=True))
+        del paths
+        changes = coefs - full.coef[rows]
+        balanced = np.abs(changes.sum(axis=1)) <= 1e-7 * np.abs(full.coef[samples])
+        usable = (outcomes != FAILED) & balanced
+        changes[~usable] = 0
+        moved = changes.any(axis=0)
+        embedding = full.matrix.embedding
+        sizes = np.maximum(changes.max(axis=0), -changes.min(axis=0))
+        if single_noise(sizes, embedding.magnitudes(embedding.kernel)[rows]) < self.tol / 10:
+            embedding = Embedding(embedding.kernel, embedding.X, single=True)
+        shifts = kernel_sums(embedding, rows[moved], changes.compress(moved, axis=1))
+        for index in np.flatnonzero(usable):
+            sample, stopped = samples[index], outcomes[index] == STOPPED
+            solver = full.with_cost(sample, abs(coefs[index, np.searchsorted(rows, sample)]))
+            solver.coef[rows] = coefs[index]
+            solver.residual -= shifts[index]
+            value, sign = self._solved(solver, sample), full.signs[sample]
+            if not stopped:
+                self._settle(sample, value)
+            elif sign * value < 0:
+                self._settle(sample, sign * min(sign * value, 1 + sign * gaps[index]), True)
+
+    def _solved(self, solver: Solver, sample: int) -> float:
+        if not solver.solve(self.tol, self.max_steps, 20 * self.tol).converged:
+            self.result.converged = False
+        return float(solver.signs[sample] - solver.residual[sample] + solver.intercept)
+
+    def _settle(self, sample: int, value: float, estimated: bool = False) -> None:
+        self.result.decisions[sample], self.result.estimated[sample] = value, estimated
+        self.pending[sample] = False
+        self.advance()
 
 
-def _without(full: Solver, sample: int, convex: bool) -> Solver:
+def _without(full: Solver, sample: int) -> Solver:
     """A solver at a feasible start in which the sample has no part."""
-    costs = full.costs.copy()
-    costs[sample] = 0
-    if not convex:  # a local optimum reached from the full solution would remember the sample
-        return Solver(full.matrix, full.signs, costs)
-    solver = full.copy()
-    solver.set_costs(costs)
+    solver = full.with_cost(sample, 0)
+    if not full.matrix.kernel.positive_definite:
+        # A local optimum reached from the full solution would remember the sample.
+        return Solver(full.matrix, full.signs, solver.costs)
     if full.coef[sample] == 0:
         return solver
     # Others take over its coefficient: free samples first, then those nearest to the margin.
@@ -101,51 +183,9 @@ def _without(full: Solver, sample: int, convex: bool) -> Solver:
     takers = takers[np.argsort(-sign * full.residual[takers], kind="stable")]
     left = abs(full.coef[sample]) - np.cumsum(room[takers])
     hair = 1e-12 * abs(full.coef[sample])
-    count = min(np.count_nonzero(left > hair) + 1, len(takers))
+    count = min(int(np.sum(left > hair)) + 1, len(takers))
     coef = limit[takers[:count]]
     if count and left[count - 1] < -hair:
         coef[-1] += sign * left[count - 1]
     solver.move(np.append(takers[:count], sample), np.append(coef, 0.0))
     return solver
-
-
-def _duality_gap(solver: Solver) -> float:
-    excess = solver.signs * solver.decisions - 1
-    return float(np.abs(solver.coef) @ excess + solver.costs @ np.maximum(0, -excess))
-
-
-def _certain_estimate(full: Solver, sample: int, gap: float, tol: float) -> float | None:
-    """An estimate of the sample's decision value without it, if its sign can be proved cheaply.
-
-    A sample that is wrong with itself in training is wrong without. For the others, take the best
-    machine without the sample whose boundary passes through it; its dual is ours with the sample's
-    label set to 0 and its α free. If any dual value exceeds the primal cost of the full machine on
-    the other samples, the optimum lies on the full machine's side of that boundary, by convexity.
-    """
-    sign, intercept = full.signs[sample], full.intercept
-    margin, alpha = sign * (sign - full.residual[sample] + intercept), abs(full.coef[sample])
-    closeness, nowhere = np.zeros(len(full.coef)), np.zeros(len(full.coef), bool)
-    full.matrix.subtract(np.array([sample]), np.ones(1), closeness, nowhere)
-    closeness[~full.free] += np.ptp(closeness) * (1 + np.abs(full.residual - intercept))[~full.free]
-    closeness[sample] = -np.inf
-    rows = np.sort(np.argpartition(closeness, _NEIGHBOURS)[:_NEIGHBOURS])
-    own, block = np.searchsorted(rows, sample), full.matrix.block(rows)
-    coef, residual = full.coef[rows], full.residual[rows]
-    lower, upper = full.lower[rows], full.upper[rows]
-    if margin < -tol:
-        # The path starts with this slope, as far as the neighbours tell.
-        residual[own], target = intercept - sign, -1.0
-    else:
-        residual[own] -= sign
-        target = margin
-    lower[own], upper[own] = -np.inf, np.inf
-    start = residual.copy()
-    smo(block, coef, residual, lower, upper, 0.05, 4 * _NEIGHBOURS)
-    change = coef - full.coef[rows]
-    slope = abs(target) / max(abs(change[own]), 1e-300)
-    estimate = float(sign * (margin - alpha * slope))
-    if margin < -tol:
-        return estimate
-    gain = change @ (start + residual) / 2
-    needed = alpha - full.costs[sample] * max(0, 1 - margin) + gap
-    return estimate if margin > tol and gain > needed * (1 + tol) and sign * estimate > 0 else None

@@ -8,73 +8,77 @@ samples, and an event is one pivot on it, kept as a rank-one correction.
 """
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from lvqkit.runtime.compiled import kernel
-from lvqkit.svm.kernels import spans
+from lvqkit.svm.kernels import Embedding, spans
+from lvqkit.svm.matrices import WholeMatrix
 from lvqkit.svm.solver import Solver
 
-FAILED, EXACT, STOPPED = 0, 1, 2
-MAX_EVENTS = 400
+FAILED, FINISHED, STOPPED = 0, 1, 2
+_MAX_EVENTS = 600
 # Pivots below this share of the kernel's scale are taken for zero.
 _SINGULAR = 1e-9
+# A path may stop early once it has cost about this many operations; short ones run to their end.
+_PATIENCE = 2e7
 
 
 class Tableau:
-    """The responses at a solver's optimum, which needs a free sample and a float64 matrix.
+    """The responses of some `rows` at a solver's optimum. They include its free samples.
 
-    Samples are reordered so that the basis, a regular set of free samples, comes first. With
-    A = K + shift over the basis F and the others N, and the intercept eliminated, the tableau is
-    the symmetric matrix [[−A_FF⁻¹, A_FF⁻¹ A_FN], [·, A_NN − A_NF A_FF⁻¹ A_FN]].
+    With F a regular set of free samples and N the others, the tableau is the symmetric matrix
+    [[−K_FF⁻¹, K_FF⁻¹ K_FN], [·, K_NN − K_NF K_FF⁻¹ K_FN]], with the intercept eliminated.
     """
 
-    def __init__(self, solver: Solver) -> None:
-        embedding, free = solver.matrix.embedding, np.flatnonzero(solver.free)
-        # Σβ = 0 makes a constant in the kernel immaterial; it keeps the basis's block regular.
-        block = solver.matrix.block(free).copy()
-        self.scale = shift = float(block.diagonal().max()) or 1.0
-        block += shift
-        factor, pivots, size, _ = lapack.dpstrf(block.T, 10 * _SINGULAR * shift, overwrite_a=True)
-        basis = free[pivots[:size] - 1]
-        others = np.setdiff1d(np.arange(len(solver.coef)), basis)
-        self.order, self.size = np.concatenate([basis, others]), size
-        self.position = np.argsort(self.order)
-
-        inverse = np.triu(lapack.dpotri(factor[:size, :size], overwrite_c=True)[0])
-        del block, factor
-        n = len(self.order)
-        self.values = T = np.empty((n, n))
-        np.negative(inverse.T, out=T[:size, :size])
-        del inverse
-        _mirror(T[:size, :size])
-        points = embedding.points[self.order]
-        for part in spans(n - size, 512):
-            rows = slice(size + part.start, size + part.stop)
-            K = embedding.values(embedding.left(self.order[rows]), points[: rows.stop])
-            K += shift
-            T[rows, :size] = -(K[:, :size] @ T[:size, :size])
-            K[:, size:] -= K[:, :size] @ T[size : rows.stop, :size].T
-            T[rows, size : rows.stop] = K[:, size:]
-        _mirror(T)
+    def __init__(self, solver: Solver, rows: np.ndarray) -> None:
+        embedding = Embedding(solver.matrix.kernel, solver.matrix.embedding.X[rows], single=False)
+        self.rows, self._values = rows, WholeMatrix(embedding, np.inf).values
+        T = self._values
+        # Σβ = 0 makes a constant in the kernel immaterial; it keeps the block of F regular.
+        self._scale = float(T.diagonal().max()) or 1.0
+        T += self._scale
+        self._basis = np.zeros(len(rows), bool)
+        free = np.flatnonzero(solver.free[rows])
+        for part in spans(len(free), 256):
+            self._sweep(free[part])
         # Pivot on the intercept, whose column in the kernel matrix is all ones.
-        border = T[:, :size].sum(axis=1)
-        border[size:] -= 1
-        weight = -1 / border[:size].sum()
-        for rows in spans(n, 16):
-            T[rows] += np.outer(weight * border[rows], border)
-
+        border = blas.dsymv(1.0, T.T, self._basis.astype(float)) - ~self._basis
+        blas.dsyr(-1 / border[self._basis].sum(), border, a=T.T, overwrite_a=True)
+        _mirror(T)
         gaps = solver.decisions - solver.signs
-        self._state = [
-            array[self.order] for array in (solver.coef, gaps, solver.lower, solver.upper)
-        ]
+        self._state = [array[rows] for array in (solver.coef, gaps, solver.lower, solver.upper)]
 
-    def leave_out(self, sample: int, patience: int, work: np.ndarray) -> tuple[int, float]:
-        """The outcome, and f(x) − y of the sample. `work` is (MAX_EVENTS, n_samples).
+    def leave_out(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each sample the outcome, f(x) − y, and the coefficients of `rows` at the path's end.
 
-        After `patience` events the path stops as soon as the sample is certain to be wrong.
+        A long path stops once the sample is on the wrong side, from where it cannot return.
         """
-        position, tiny = self.position[sample], _SINGULAR * self.scale
-        return _follow(self.values, self.size, *self._state, position, tiny, patience, work)
+        n = len(self.rows)
+        outcomes, gaps = np.empty(len(samples), int), np.empty(len(samples))
+        coefs, pivots = np.empty((len(samples), n)), np.empty((_MAX_EVENTS, n))
+        limits = _SINGULAR * self._scale, int(np.sqrt(_PATIENCE / n))
+        for index, position in enumerate(np.searchsorted(self.rows, samples)):
+            outcomes[index], gaps[index] = _follow(
+                self._values, self._basis, *self._state, position, *limits, pivots, coefs[index]
+            )
+        return outcomes, gaps, coefs
+
+    def _sweep(self, block: np.ndarray) -> None:
+        """Pivot on the independent samples of an ascending block, in the lower triangle only."""
+        T = self._values
+        corner = T[np.ix_(block, block)]
+        least = 10 * _SINGULAR * self._scale
+        if corner.diagonal().max() <= least:
+            return
+        factor, order, size, _ = lapack.dpstrf(corner, least, lower=True)
+        block = block[order[:size] - 1]
+        root = np.tril(lapack.dtrtri(factor[:size, :size], lower=True)[0])
+        rows = np.where(np.arange(len(T)) <= block[:, None], T[block], T[:, block].T)
+        halves = root @ rows
+        blas.dsyrk(-1.0, halves.T, 1.0, T.T, overwrite_c=True)
+        rows = root.T @ halves
+        rows[:, block] = -root.T @ root
+        T[block], T[:, block], self._basis[block] = rows, rows.T, True
 
 
 def _mirror(matrix: np.ndarray) -> None:
@@ -88,7 +92,7 @@ def _mirror(matrix: np.ndarray) -> None:
 @kernel(fastmath={"contract"})
 def _follow(
     T: np.ndarray,
-    size: int,
+    basis: np.ndarray,
     coef: np.ndarray,
     gaps: np.ndarray,
     lower: np.ndarray,
@@ -97,13 +101,15 @@ def _follow(
     tiny: float,
     patience: int,
     pivots: np.ndarray,
+    held: np.ndarray,
 ) -> tuple[int, float]:
     n = len(coef)
     # `value` is what follows: −β on the margin, f − y elsewhere. It stays within [low, high].
-    value, low, high, held = np.empty(n), np.empty(n), np.empty(n), coef.copy()
+    value, low, high = np.empty(n), np.empty(n), np.empty(n)
     on_margin = np.zeros(n, np.bool_)
     for k in range(n):
-        if k < size:
+        held[k] = coef[k]
+        if basis[k]:
             on_margin[k], value[k], low[k], high[k] = True, -coef[k], -upper[k], -lower[k]
         else:
             value[k] = gaps[k]
@@ -115,7 +121,7 @@ def _follow(
     for k in range(n):
         rate[k] = -sign * T[sample, k]
     # A sample on the margin first has to leave it.
-    event = sample if sample < size else -1
+    event = sample if basis[sample] else -1
     value[sample], low[sample], high[sample] = gaps[sample], -np.inf, np.inf
     count = 0
     while True:
@@ -129,11 +135,13 @@ def _follow(
                 factor = pivots[earlier, event] * weights[earlier]
                 for k in range(n):
                     column[k] -= factor * pivots[earlier, k]
-            pivot = column[event]
             leaving = on_margin[event]
+            pivot = column[event]
+            if leaving != basis[event]:  # the correction below is off by 2 on the diagonal
+                pivot += -2.0 if leaving else 2.0
             if not (-pivot * tiny > 1e-18 if leaving else pivot > tiny):
                 return FAILED, 0.0
-            # With this entry, subtracting column columnᵀ / pivot also gets the event's own row right.
+            # With this entry, subtracting column columnᵀ / pivot gets the event's row right too.
             column[event] = pivot + 1 if leaving else pivot - 1
             weights[count] = 1 / pivot
             if event == sample:
@@ -158,23 +166,23 @@ def _follow(
         best = 0
         for k in range(n):
             room = max(value[k] - low[k] if rate[k] < 0 else high[k] - value[k], 0.0)
-            urgency = abs(rate[k]) / (room + 1e-300) if abs(rate[k]) > tiny else 0.0
-            best = max(best, np.float64(urgency).view(np.int64) & ~0xFFFFF | k)
+            urgency = abs(rate[k]) / (room + 1e-300) if abs(rate[k]) > 1e-10 else 0.0
+            best = max(best, int(np.float64(urgency).view(np.int64)) & ~0xFFFFF | k)
         event = best & 0xFFFFF
         step = remaining
         if best != event:
             limit = low[event] if rate[event] < 0 else high[event]
             step = min(remaining, max((limit - value[event]) / rate[event], 0.0))
-        if step == remaining:
-            anchored = False
-            for k in range(n):
-                value[k] += step * rate[k]
-                hair = 1e-9 * abs(coef[sample])
-                anchored |= on_margin[k] & (value[k] > low[k] + hair) & (value[k] < high[k] - hair)
-            # With no α strictly inside its bounds, the intercept is a matter of convention.
-            return (EXACT if anchored else FAILED), value[sample]
         for k in range(n):
             value[k] += step * rate[k]
         remaining -= step
-        if count > patience and sign * value[sample] < -1:
-            return STOPPED, value[sample] + remaining * rate[sample]
+        if remaining == 0 or (count > patience and sign * value[sample] < -1.01):
+            break
+
+    hair = 1e-9 * abs(coef[sample])
+    for k in range(n):
+        if on_margin[k]:
+            held[k] = lower[k] if -value[k] < lower[k] + hair else -value[k]
+            held[k] = upper[k] if held[k] > upper[k] - hair else held[k]
+    held[sample] = sign * remaining
+    return (STOPPED if remaining else FINISHED), value[sample] + remaining * rate[sample]

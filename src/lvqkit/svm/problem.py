@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_X_y
 
 from lvqkit.runtime.errors import InputError
+from lvqkit.runtime.parallel import in_task
 from lvqkit.svm.kernels import KERNELS, Kernel
 from lvqkit.svm.matrices import kernel_matrix
 from lvqkit.svm.solver import Solver
@@ -38,13 +39,19 @@ _ALLOWED: dict[str, tuple[str, Callable[[Any], Any]]] = {
         lambda value: _positive(value) or _among("scale", "auto")(value),
     ),
     "degree": ("a whole number from 1", lambda value: _positive(value) and value == int(value)),
-    "coef0": ("a finite number", lambda value: isinstance(value, Real) and abs(value) < np.inf),
+    "coef0": (
+        "a finite number",
+        lambda value: isinstance(value, Real) and np.isfinite(float(value)),
+    ),
     "tol": ("a positive number", _positive),
     "class_weight": (
         "None, 'balanced' or a mapping from label to weight",
         lambda value: value is None or isinstance(value, Mapping) or _among("balanced")(value),
     ),
-    "cache_size": ("a positive number of megabytes", _positive),
+    "cache_size": (
+        "'auto' or a positive number of megabytes",
+        lambda value: _positive(value) or _among("auto")(value),
+    ),
     "max_iter": (
         "'auto', a positive whole number, or -1 for no limit",
         lambda value: (
@@ -82,10 +89,12 @@ class Problem:
     def __init__(self, svm: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
         for name in _ALLOWED:
             check_setting(name, getattr(svm, name))
-        check_classification_targets(y)
+        if y.dtype.kind not in "biuU":
+            check_classification_targets(y)
         self.svm, self.X, self.weights = svm, X, weights
         self.classes, self.codes = np.unique(y, return_inverse=True)
-        self.budget = svm.cache_size * 2.0**20
+        usual = 1024 if in_task() else 2048
+        self.budget = (usual if svm.cache_size == "auto" else svm.cache_size) * 2.0**20
         if len(self.classes) > MAX_CLASSES:
             raise InputError(
                 f"The SVM takes at most {MAX_CLASSES} classes; got {len(self.classes)}. "
@@ -157,10 +166,12 @@ class Problem:
             return max(10_000_000, 1000 * n_samples)
         return 1 << 62 if self.svm.max_iter == -1 else int(self.svm.max_iter)
 
-    def solve(self, pair: Pair, budget: float) -> Solver:
-        """Train one pair's machine, with `budget` bytes for its kernel matrix."""
+    def solve(self, pair: Pair) -> Solver:
+        """Train one pair's machine."""
         solver = Solver(
-            kernel_matrix(self.kernel, self.X[pair.rows], budget), pair.signs, self.costs[pair.rows]
+            kernel_matrix(self.kernel, self.X[pair.rows], self.budget),
+            pair.signs,
+            self.costs[pair.rows],
         )
         solver.solve(self.svm.tol, self.max_steps(len(pair.rows)))
         if solver.converged and len(pair.rows) <= 40:

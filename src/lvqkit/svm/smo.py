@@ -25,7 +25,7 @@ def smo(
     tol: float,
     max_steps: int,
 ) -> int:
-    """Improve `coef` and `residual` in place until the violation is below `tol`; count the steps."""
+    """Improve `coef` and `residual` in place until the violation is below `tol`; count steps."""
     n = len(coef)
     diagonal, cannot_rise, cannot_fall = np.empty(n), np.empty(n), np.empty(n)
     i = -1
@@ -43,8 +43,8 @@ def smo(
         for k in range(n):
             gap = top - residual[k] - cannot_fall[k]
             gain = gap * abs(gap) / max(diagonal_i + diagonal[k] - 2.0 * row_i[k], _FLAT)
-            best = max(best, np.float64(gain).view(np.int64) & ~_INDEX | k)
-            widest = max(widest, np.float64(gap).view(np.int64))
+            best = max(best, int(np.float64(gain).view(np.int64)) & ~_INDEX | k)
+            widest = max(widest, int(np.float64(gap).view(np.int64)))
         if not np.int64(widest).view(np.float64) >= tol:
             return steps
         j = best & _INDEX
@@ -66,9 +66,21 @@ def smo(
         for k in range(n):
             residual[k] -= step * (np.float64(row_i[k]) - row_j[k])
             excess = residual[k] - floor - cannot_rise[k]
-            best = max(best, np.float64(excess).view(np.int64) & ~_INDEX | k)
+            best = max(best, int(np.float64(excess).view(np.int64)) & ~_INDEX | k)
         i = best & _INDEX
     return max_steps
+
+
+@kernel
+def extremes(
+    coef: np.ndarray, residual: np.ndarray, lower: np.ndarray, upper: np.ndarray
+) -> tuple[float, float]:
+    """The largest residual of a sample that can rise, and the smallest of one that can fall."""
+    top, bottom = -np.inf, np.inf
+    for k in range(len(coef)):
+        top = max(top, residual[k] if coef[k] < upper[k] else -np.inf)
+        bottom = min(bottom, residual[k] if coef[k] > lower[k] else np.inf)
+    return top, bottom
 
 
 @kernel(fastmath={"contract"})

@@ -4,14 +4,12 @@ from copy import copy
 
 import numpy as np
 
-from lvqkit.svm.matrices import SMALL, KernelMatrix, WholeMatrix
-from lvqkit.svm.smo import smo
+from lvqkit.svm.matrices import KernelMatrix
+from lvqkit.svm.newton import MAX_FREE, newton
+from lvqkit.svm.smo import extremes, smo
 
-_WORKING_SET = 384
-_INNER = 0.1
-_KEEP = 0.67
-_STEPS = 10
-_SCALE = 3
+# A working set this large stays in the processor's cache; two thirds carry over between rounds.
+_WORKING_SET, _KEPT = 384, 256
 # Steps times samples between two returns to Python: about 50 ms.
 _SLICE = 1 << 26
 
@@ -26,7 +24,7 @@ class Solver:
     def __init__(self, matrix: KernelMatrix, signs: np.ndarray, costs: np.ndarray) -> None:
         self.matrix, self.signs = matrix, signs
         self.coef, self.residual = np.zeros(len(signs)), signs.copy()
-        self.steps, self.converged = 0, False
+        self.steps, self.converged, self._is_part = 0, False, False
         self.set_costs(costs)
 
     def set_costs(self, costs: np.ndarray) -> None:
@@ -39,10 +37,11 @@ class Solver:
         """Multiply all costs by one factor. A solution with no bounded α stays as it is."""
         bounded = (self.coef != 0) & ~self.free
         if bounded.any():
-            # Scaling the solution keeps bounded samples bounded, and needs no kernel values.
+            # Scaling keeps bounded samples bounded and needs no kernel values, but overshoots
+            # where the dual is near its unconstrained optimum.
             factor = costs.max() / self.costs.max()
             fitted = self.signs - self.residual
-            if (factor + 1) * (self.coef @ fitted) < _SCALE * (self.coef @ self.signs):
+            if (factor + 1) * (self.coef @ fitted) < 3 * (self.coef @ self.signs):
                 scaled = np.clip(factor * self.coef, -costs, costs)
                 self.coef = np.where(bounded, self.signs * costs, scaled)
                 self.residual = self.signs - factor * fitted
@@ -65,11 +64,10 @@ class Solver:
         free = self.free
         if free.any():
             return float(self.residual[free].mean())
-        rising, falling = self._candidates()
-        low, high = float(rising.max()), float(falling.min())
+        low, high = extremes(self.coef, self.residual, self.lower, self.upper)
         if np.isinf(low) or np.isinf(high):  # only one class has weight
             return 1.0 if np.isinf(high) else -1.0
-        return (low + high) / 2
+        return float(low + high) / 2
 
     @property
     def decisions(self) -> np.ndarray:
@@ -81,7 +79,14 @@ class Solver:
         change = coef - self.coef[rows]
         self.coef[rows] = coef
         moved = change != 0
-        self.matrix.subtract(rows[moved], change[moved], self.residual, self.free)
+        self.matrix.subtract(rows[moved], change[moved], self.residual, self.demand)
+
+    def with_cost(self, sample: int, cost: float) -> "Solver":
+        """A copy in which one sample has another cost."""
+        other, costs = self.copy(), self.costs.copy()
+        costs[sample] = cost
+        other.set_costs(costs)
+        return other
 
     def restart(self, coef: np.ndarray) -> None:
         """Go to a feasible point, and compute its residual afresh."""
@@ -95,24 +100,34 @@ class Solver:
         """
         max_noise = tol / 2 if max_noise is None else max_noise
         n, self.steps = len(self.coef), 0
-        rows = np.arange(0)
+        rows, rounds = np.arange(0), 0
+        next_newton = 5 * max(n, 200) if self.matrix.kernel.positive_definite else max_steps
         while True:
             if self.matrix.noise(self.coef) > max_noise:
                 self.matrix = self.matrix.in_double()
-                self.restart(self.coef)
-            rising, falling = self._candidates()
-            violation = rising.max() - falling.min()
-            self.converged = bool(violation < tol)
+                if not self._is_part:  # a part's residual depends on samples outside it
+                    self.restart(self.coef)
+            top, bottom = extremes(self.coef, self.residual, self.lower, self.upper)
+            self.converged = top - bottom < tol
             allowed = max_steps - self.steps
             if self.converged or allowed <= 0:
                 return self
-            if n <= SMALL and isinstance(self.matrix, WholeMatrix):
-                state = self.matrix.values, self.coef, self.residual, self.lower, self.upper
-                steps = smo(*state, tol * 0.999, min(allowed, _SLICE // (n + 100)))
+            # Work on a subset stops well short of `tol` while the others are still far off.
+            aim, rounds = max(tol / 2, (top - bottom) / 10), rounds + 1
+            if self.steps >= next_newton:
+                next_newton = self.steps + self._newton()
+                continue
+            if self.matrix.suits_plain_smo:
+                state = self.matrix.block(np.arange(n)), self.coef, self.residual
+                allowed = min(allowed, next_newton - self.steps, _SLICE // (n + 100))
+                steps = smo(*state, self.lower, self.upper, tol * 0.999, allowed)
+            elif rounds > 10 and len(part := self._part()):
+                steps = self._solve_part(part, max(tol / 2, aim / 4), allowed, max_noise)
             else:
-                rows = self._working_set(rows, rising, falling)
-                aim = max(tol / 2, _INNER * violation)
-                steps = self._improve(np.sort(rows), aim, min(allowed, _STEPS * len(rows)))
+                # The newest free samples stay, or successive sets would undo each other's work.
+                kept = rows[self.free[rows]][:_KEPT]
+                rows = self._with_violators(kept, _WORKING_SET - len(kept))
+                steps = self._improve(np.sort(rows), aim, min(allowed, 10 * len(rows)))
             if steps == 0:  # the tolerance is finer than rounding
                 return self
             self.steps += steps
@@ -130,18 +145,49 @@ class Solver:
         self.move(rows, coef)
         return int(steps)
 
-    def _candidates(self) -> tuple[np.ndarray, np.ndarray]:
-        """The residuals of the samples that can rise, and of those that can fall."""
-        return (
-            np.where(self.coef < self.upper, self.residual, -np.inf),
-            np.where(self.coef > self.lower, self.residual, np.inf),
-        )
+    def _newton(self) -> int:
+        """Take Newton steps, and return the number of SMO steps that cost about as much."""
+        rows = np.flatnonzero(self.free)
+        if not 2 < len(rows) <= MAX_FREE:
+            return len(self.coef)
+        coef = self.coef[rows]
+        state = coef, self.residual[rows], self.lower[rows], self.upper[rows]
+        operations = newton(self.matrix.block(rows), *state)
+        self.move(rows, coef)
+        return 500 + int(operations / 1000)
 
-    def _working_set(self, last: np.ndarray, rising: np.ndarray, falling: np.ndarray) -> np.ndarray:
-        """The worst violators, then the newest free samples of the last set against zigzagging."""
-        kept = last[self.free[last]][: int(_WORKING_SET * _KEEP)]
-        rising[kept], falling[kept] = -np.inf, np.inf
-        count = min((_WORKING_SET - len(kept)) // 2, len(rising) - 1)
-        up, down = np.argpartition(-rising, count)[:count], np.argpartition(falling, count)[:count]
-        new = np.union1d(up[rising[up] > -np.inf], down[falling[down] < np.inf])
+    def _part(self) -> np.ndarray:
+        """The free samples and the worst violators, if they are few enough to be worth a matrix."""
+        n, free = len(self.coef), np.flatnonzero(self.free)
+        count = max(n // 6, len(free) // 2, 600)
+        if not self.matrix.gains_by_shrinking or len(free) + count > n / 2:
+            return free[:0]
+        return np.sort(self._with_violators(free, count))
+
+    def _solve_part(self, rows: np.ndarray, tol: float, max_steps: int, max_noise: float) -> int:
+        """Optimise some samples on a matrix of their own, whose rows are shorter."""
+        part = Solver(self.matrix.part(rows), self.signs[rows], self.costs[rows])
+        part.coef, part.residual, part._is_part = self.coef[rows], self.residual[rows], True
+        part.solve(tol, max_steps, max_noise)
+        coef, steps = part.coef, part.steps
+        del part
+        self.move(rows, coef)
+        return steps
+
+    def demand(self) -> np.ndarray:
+        """How soon each sample's row will be needed: free ones at once, others as they violate."""
+        urgency = self.signs * (self.residual - self.intercept)
+        urgency[self.coef != 0] *= -1
+        urgency[self.costs == 0] = -np.inf
+        urgency[self.free] = np.inf
+        return urgency
+
+    def _with_violators(self, kept: np.ndarray, count: int) -> np.ndarray:
+        """The `count` other samples that most want to rise or fall, followed by `kept`."""
+        rising = np.where(self.coef < self.upper, -self.residual, np.inf)
+        falling = np.where(self.coef > self.lower, self.residual, np.inf)
+        rising[kept] = falling[kept] = np.inf
+        count = min(count // 2, len(rising) - 1)
+        up, down = np.argpartition(rising, count)[:count], np.argpartition(falling, count)[:count]
+        new = np.union1d(up[rising[up] < np.inf], down[falling[down] < np.inf])
         return np.concatenate([new, kept])

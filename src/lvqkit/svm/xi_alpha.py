@@ -54,7 +54,7 @@ def svm_xi_alpha(svm: SVM, X: Any, y: Any, rho: float = 1, *, positive: Any = No
         undefined = f"this {svm.kernel} kernel is not positive definite"
     worst, predicted, solutions = np.full(len(codes), -np.inf), codes.copy(), []
     for pair in problem.pairs:
-        solver = problem.solve(pair, problem.budget)
+        solver = problem.solve(pair)
         solutions.append(Solution.of(solver))
         if not solver.free.any():
             undefined = undefined or "no α is strictly inside its bounds; C is too small"
