@@ -133,7 +133,7 @@ def test_a_lone_event_type_is_the_positive_class(folder):
 
 def test_stages_that_cover_the_night_can_be_ignored(folder):
     (folder / "a.tsv").write_text(f"{BIDS}0\t200\tStage W\n")
-    assert "'ignore'" in scored(folder).table.notes[-1]
+    assert "room for 0 of 4 counter-examples. List types" in scored(folder).table.notes[-1]
     assert len(scored(folder, settings='[events]\nignore = ["stage w"]').table.X) == 6
 
 

@@ -67,9 +67,9 @@ def test_counter_examples_follow_the_events_through_the_night():
     assert np.abs(np.subtract.outer(negatives, positives)).min(axis=1).max() <= 300
 
 
-def test_counter_examples_come_from_further_away_if_they_must_and_a_lack_is_counted():
-    _, negatives, left_out = place([(50, 55)], recorded=[(40, 60), (2000, 2009)])
-    assert (len(negatives), left_out) == (1, {"no room for a counter-example": 1})
+def test_counter_examples_come_from_further_away_if_they_must():
+    _, negatives, _ = place([(50, 55)], recorded=[(40, 60), (2000, 2009)])
+    assert len(negatives) == 1 and 2000 <= negatives[0] <= 2001
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -90,11 +90,13 @@ def _notes(study: Study, found: list[Surveyed], labels: np.ndarray) -> list[str]
         for note in one.notes:
             files.setdefault(note.rstrip("."), []).append(one.row.file)
     notes = [f"{listed(names, 3)}: {note}." for note, names in files.items()]
+    drawn = int((labels == study.rules.negative).sum())
+    wanted = round(study.rules.negatives * (len(labels) - drawn))
     if study.has_events and not len(labels):
         notes.append("No event was found that gives a segment, so the table is empty.")
-    elif study.has_events and study.rules.negative not in labels:
-        notes.append(
-            "There is no room for counter-examples between the events. List event types that "
-            "cover the time between them, such as sleep stages, as 'ignore' under [events]."
-        )
+    elif study.has_events and drawn < 0.9 * wanted:
+        note = f"Between the events there is room for {drawn:,} of {wanted:,} counter-examples."
+        if any(one.events and len(one.events.other) for one in found):
+            note += " List types that need no distance, such as sleep stages, as 'ignore'."
+        notes.append(note)
     return notes

@@ -79,7 +79,6 @@ def place_at_events(
     blocked = join_overlaps(margins, run_ups, reserved)
     free = np.concatenate([no_spans(), *(remainder(span, blocked) for span in recorded)])
     negatives = _draw_negatives(free, np.sort(segments[kept, 0]), length, rules)
-    left_out["no room for a counter-example"] = round(rules.negatives * kept.sum()) - len(negatives)
 
     onsets = np.concatenate([segments[kept, 0], negatives]).round(9)
     labels = np.concatenate([labels[kept], np.full(len(negatives), rules.negative)])
