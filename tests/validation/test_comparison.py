@@ -119,7 +119,7 @@ def test_a_class_that_one_subject_alone_has_counts_as_errors():
 
 def test_an_interval_is_the_wider_of_those_between_subjects_and_between_splits():
     data = blobs(200, distance=1.5, n_subjects=10)
-    result = compare(data, methods="lda,1nn", protocols="subjects", n_jobs=1)
+    result = compare(data, methods="lda,1nn", protocols="subjects", tune=False, n_jobs=1)
     best, other = result["lda", "subjects"], result["1nn", "subjects"]
     by_subject = [other.subject_errors[s] - best.subject_errors[s] for s in best.subject_errors]
     by_split = [o.test_error - b.test_error for o, b in zip(other.splits, best.splits, strict=True)]

@@ -8,6 +8,7 @@ import typer
 from lvqkit.cli import common
 
 if TYPE_CHECKING:
+    from lvqkit.validation import Comparison
     from lvqkit.workflows.compare import CompareRun
 
 Protocols = Annotated[
@@ -68,15 +69,15 @@ def compare(
             seed=seed,
             n_jobs=jobs or -1,
         )
-    print_comparison(result)
+    print_errors(result.comparison)
+    _print_remarks(result)
     finish(result.report, result.comparison.best() is not None)
 
 
-def print_comparison(run: "CompareRun") -> None:
-    """The papers' table, and what a reader must know beside it."""
+def print_errors(comparison: "Comparison") -> None:
+    """The papers' table, with the error of not looking at the features."""
     from lvqkit.report.wording import decimal, duration, mean_and_sd, percent
 
-    comparison = run.comparison
     common.print_table(
         ["Method", "Protocol", "Training error, %", "Test error, %", "Balanced", "AUC", "Time"],
         [
@@ -94,6 +95,12 @@ def print_comparison(run: "CompareRun") -> None:
         text_columns=2,
     )
     typer.echo(f"Always answering the largest class: {percent(comparison.majority_error)} error.")
+
+
+def _print_remarks(run: "CompareRun") -> None:
+    from lvqkit.report.wording import decimal, percent
+
+    comparison = run.comparison
     if control := comparison.control:
         typer.echo(
             f"With the labels shuffled between {control.unit}s, {control.method} has "

@@ -7,6 +7,7 @@ from lvqkit.validation.fitting import FittedMethod, fit_method
 from lvqkit.validation.hold_out import multiple_hold_out
 from lvqkit.validation.left_out import LeaveOneOut, leave_one_out, xi_alpha
 from lvqkit.validation.methods import METHOD_SETS, METHODS, resolve_methods
+from lvqkit.validation.neighbours import KNeighborsClassifier
 from lvqkit.validation.ranges import parse_grid
 from lvqkit.validation.results import PROTOCOLS, Comparison, MethodResult, Scan
 from lvqkit.validation.scanning import scan
@@ -19,6 +20,7 @@ __all__ = [
     "PROTOCOLS",
     "Comparison",
     "FittedMethod",
+    "KNeighborsClassifier",
     "LabelledData",
     "LeaveOneOut",
     "MethodResult",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from time import perf_counter
+from time import thread_time
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -155,7 +155,7 @@ def _run(
 
 
 def _validate(task: _Task, data: LabelledData) -> Outcome:
-    started = perf_counter()
+    started = thread_time()
     if task.labels is not None:
         data = replace(data, y=task.labels)
     try:
@@ -171,4 +171,4 @@ def _validate(task: _Task, data: LabelledData) -> Outcome:
         outcome |= {"parameters": fitted.parameters, "fit_seconds": fitted.fit_seconds}
     except Exception as error:  # whatever one method raises must not cost the others' results
         outcome = failed(task.split, error)
-    return outcome | {"seconds": perf_counter() - started}
+    return outcome | {"seconds": thread_time() - started}

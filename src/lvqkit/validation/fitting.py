@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from time import perf_counter
+from time import thread_time
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ class FittedMethod:
     classifier: Any
     #: What was tuned, fixed or left at the method's default.
     parameters: dict[str, Any]
-    #: The last fit alone, without tuning.
+    #: Processor time of the last fit alone, in the calling thread.
     fit_seconds: float = 0.0
 
     def transform(self, X: ArrayLike) -> Floats:
@@ -93,11 +93,11 @@ def fit_method(
         if tune:
             choice = choose_parameters(estimator, stages, scaled, protocol, seed, n_jobs)
             estimator.set_params(**choice)
-        started = perf_counter()
+        started = thread_time()
         fit_estimator(estimator, scaled, protocol, n_jobs)
     reported = [parameter for stage in stages for parameter in stage] + list(fixed)
     parameters = {parameter: getattr(estimator, parameter) for parameter in reported}
-    return FittedMethod(name, scaler, estimator, parameters, perf_counter() - started)
+    return FittedMethod(name, scaler, estimator, parameters, thread_time() - started)
 
 
 def standardised(

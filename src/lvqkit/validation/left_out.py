@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.parallel import run_tasks
 from lvqkit.runtime.seeds import RandomStateLike, as_seed
 from lvqkit.svm import SVM, XiAlpha, svm_leave_one_out, svm_xi_alpha
+from lvqkit.validation import neighbours
 from lvqkit.validation.data import LabelledData
 from lvqkit.validation.estimators import (
     as_given,
@@ -41,6 +42,8 @@ _SCALERS = (
     preprocessing.MaxAbsScaler,
     preprocessing.RobustScaler,
 )
+# Exact classes: a subclass may learn in a way that the fast routes know nothing of.
+_NEIGHBOURS = (KNeighborsClassifier, neighbours.KNeighborsClassifier)
 _MOST_TASKS = 200
 
 
@@ -159,7 +162,7 @@ def left_out_outcome(
     started = perf_counter()
     label = f"Leave-one-out {name}".strip()
     estimator = _with_fixed_class_weights(estimator, data)
-    if type(final_step(estimator)) in (SVM, KNeighborsClassifier) and _only_scales(estimator):
+    if type(final_step(estimator)) in (SVM, *_NEIGHBOURS) and _only_scales(estimator):
         estimator, X = final_step(estimator), _scaled_once(estimator, X)
     whole = clone(estimator).fit(X, data.y)
     fit_seconds = perf_counter() - started
@@ -171,7 +174,7 @@ def left_out_outcome(
         found = svm_leave_one_out(estimator, X, data.y, n_jobs=n_jobs, label=label)
         predictions = np.searchsorted(data.classes, found.predictions)
         scores, outcome["converged"] = as_class_columns(found.scores), found.converged
-    elif type(estimator) is KNeighborsClassifier:
+    elif type(estimator) in _NEIGHBOURS:
         scores = whole.predict_proba(None)  # None: the training rows, each without itself
         predictions = np.argmax(np.asarray(scores), axis=1)
     else:
@@ -202,7 +205,7 @@ def _refit_for_each_row(
 def _leave_out(
     batch: Rows, estimator: Any, X: Any, data: LabelledData
 ) -> tuple[Rows, Floats | None, float]:
-    started = perf_counter()
+    started = thread_time()
     found = []
     for row in batch:
         rest = np.delete(np.arange(len(data)), row)
@@ -211,7 +214,7 @@ def _leave_out(
         found.append(predict_rows(model, rows_of(X, np.array([row])), data))
     predictions, scores = zip(*found, strict=True)
     pooled = None if scores[0] is None else np.concatenate(scores)
-    return np.concatenate(predictions), pooled, perf_counter() - started
+    return np.concatenate(predictions), pooled, thread_time() - started
 
 
 def _votes_for_rest(predictions: Rows, codes: Rows) -> bool:

@@ -31,7 +31,7 @@ class Method:
 
     @property
     def is_ours(self) -> bool:
-        return self.source.startswith("lvqkit")
+        return self.is_svm or self.source.startswith(_PROTOTYPES)
 
     @property
     def model_unit(self) -> str | None:
@@ -51,30 +51,30 @@ class Method:
         return estimator.set_params(**parameters or {})
 
 
-_OURS = "lvqkit.prototypes:"
+_PROTOTYPES = "lvqkit.prototypes:"
 _SVM = "lvqkit.svm:SVM"
-_NEIGHBOURS = "sklearn.neighbors:KNeighborsClassifier"
+_NEIGHBOURS = "lvqkit.validation.neighbours:KNeighborsClassifier"
 
 METHODS = {
-    "lvq1": Method(_OURS + "LVQ1", spaces.online),
-    "olvq1": Method(_OURS + "OLVQ1", spaces.online),
-    "lvq2": Method(_OURS + "LVQ2", spaces.windowed),
-    "lvq2.1": Method(_OURS + "LVQ21", spaces.windowed),
-    "lvq3": Method(_OURS + "LVQ3", spaces.windowed),
-    "olvq3": Method(_OURS + "OLVQ3", spaces.windowed),
-    "rlvq": Method(_OURS + "RLVQ", spaces.online),
-    "dslvq": Method(_OURS + "DSLVQ", spaces.windowed),
-    "glvq": Method(_OURS + "GLVQ", spaces.gradient),
-    "grlvq": Method(_OURS + "GRLVQ", spaces.gradient),
-    "ga-olvq1": Method(_OURS + "GAOLVQ1", spaces.untuned),  # it is a search already
-    "gmlvq": Method(_OURS + "GMLVQ", spaces.gradient),
-    "lgrlvq": Method(_OURS + "LGRLVQ", spaces.gradient),
-    "lgmlvq": Method(_OURS + "LGMLVQ", spaces.gradient),
+    "lvq1": Method(_PROTOTYPES + "LVQ1", spaces.online),
+    "olvq1": Method(_PROTOTYPES + "OLVQ1", spaces.online),
+    "lvq2": Method(_PROTOTYPES + "LVQ2", spaces.windowed),
+    "lvq2.1": Method(_PROTOTYPES + "LVQ21", spaces.windowed),
+    "lvq3": Method(_PROTOTYPES + "LVQ3", spaces.windowed),
+    "olvq3": Method(_PROTOTYPES + "OLVQ3", spaces.windowed),
+    "rlvq": Method(_PROTOTYPES + "RLVQ", spaces.online),
+    "dslvq": Method(_PROTOTYPES + "DSLVQ", spaces.windowed),
+    "glvq": Method(_PROTOTYPES + "GLVQ", spaces.gradient),
+    "grlvq": Method(_PROTOTYPES + "GRLVQ", spaces.gradient),
+    "ga-olvq1": Method(_PROTOTYPES + "GAOLVQ1", spaces.untuned),  # it is a search already
+    "gmlvq": Method(_PROTOTYPES + "GMLVQ", spaces.gradient),
+    "lgrlvq": Method(_PROTOTYPES + "LGRLVQ", spaces.gradient),
+    "lgmlvq": Method(_PROTOTYPES + "LGMLVQ", spaces.gradient),
     "svm-linear": Method(_SVM, spaces.svm_linear, {"kernel": "linear"}),
     "svm-poly": Method(_SVM, spaces.svm_poly, {"kernel": "poly"}, {"degree": 2, "coef0": 1.0}),
     "svm-sigmoid": Method(_SVM, spaces.svm_sigmoid, {"kernel": "sigmoid"}, {"coef0": -1.6}),
     "svm-rbf": Method(_SVM, spaces.svm_rbf, {"kernel": "rbf"}),
-    "lda": Method("sklearn.discriminant_analysis:LinearDiscriminantAnalysis", spaces.untuned),
+    "lda": Method("sklearn.discriminant_analysis:LinearDiscriminantAnalysis", spaces.discriminant),
     "1nn": Method(_NEIGHBOURS, spaces.untuned, {"n_neighbors": 1}),
     "knn": Method(_NEIGHBOURS, spaces.neighbours),
     # The other solvers swallow Ctrl-C and return a half-trained network.
@@ -84,12 +84,14 @@ METHODS = {
         {"solver": "lbfgs"},
         {"hidden_layer_sizes": 8, "alpha": 1.0, "max_iter": 100},
     ),
-    "kmeans": Method(_OURS + "KMeansClassifier", spaces.unsupervised, {"supervised": False}),
-    "kmeans-sv": Method(_OURS + "KMeansClassifier", spaces.unsupervised, {"supervised": True}),
-    "som": Method(_OURS + "SOMClassifier", spaces.unsupervised, {"supervised": False}),
-    "som-sv": Method(_OURS + "SOMClassifier", spaces.unsupervised, {"supervised": True}),
-    "gcs": Method(_OURS + "GCSClassifier", spaces.unsupervised, {"supervised": False}),
-    "gcs-sv": Method(_OURS + "GCSClassifier", spaces.unsupervised, {"supervised": True}),
+    "kmeans": Method(_PROTOTYPES + "KMeansClassifier", spaces.unsupervised, {"supervised": False}),
+    "kmeans-sv": Method(
+        _PROTOTYPES + "KMeansClassifier", spaces.unsupervised, {"supervised": True}
+    ),
+    "som": Method(_PROTOTYPES + "SOMClassifier", spaces.unsupervised, {"supervised": False}),
+    "som-sv": Method(_PROTOTYPES + "SOMClassifier", spaces.unsupervised, {"supervised": True}),
+    "gcs": Method(_PROTOTYPES + "GCSClassifier", spaces.unsupervised, {"supervised": False}),
+    "gcs-sv": Method(_PROTOTYPES + "GCSClassifier", spaces.unsupervised, {"supervised": True}),
 }
 
 _PAPERS_LVQ = ("lvq1", "lvq2.1", "lvq3", "olvq1", "rlvq", "dslvq", "glvq", "grlvq")

@@ -17,7 +17,7 @@ from lvqkit.validation.spaces import prototype_counts, rounded_log_range
 #: Settings of a study's features, with their usual ranges. Each value means a table of its own.
 FEATURE_PARAMETERS: dict[str, tuple[Any, ...]] = {
     "segment": (2, 4, 6, 8, 12, 16),
-    "offset": (-8, -6, -4, -2, 0, 2, 4),
+    "offset": (-4, -2, 0, 2, 4, 6, 8),
     "band_width": (0.25, 0.5, 1, 2.5, 5),
     "estimator": ("periodogram", "welch", "multitaper", "burg"),
 }

@@ -35,7 +35,7 @@ class SplitResult:
     relevances: Floats | None = None
     #: Number of prototypes or support vectors.
     model_size: int | None = None
-    #: Tuning, fitting and predicting; and the last fit alone.
+    #: Computing time of tuning, fitting and predicting; and of the last fit alone.
     seconds: float = 0.0
     fit_seconds: float = 0.0
     converged: bool = True

@@ -17,6 +17,8 @@ Stage = dict[str, list[Any]]
 
 # More would make one candidate cost more than all the others together.
 _MOST_PROTOTYPES = 2000
+# Shrinkage needs the covariance matrix, whose cost grows with the cube of the features.
+_MOST_SHRUNK_FEATURES = 1000
 
 
 def prototype_counts(data: LabelledData, count: int = 6, fewest_per_class: int = 1) -> list[int]:
@@ -73,6 +75,12 @@ def svm_sigmoid(data: LabelledData) -> list[Stage]:
 
 def svm_rbf(data: LabelledData) -> list[Stage]:
     return [{"gamma": _per_feature(data, 0.1, 0.3, 1, 2.5, 6), "C": [0.3, 1.0, 3.0, 10.0, 30.0]}]
+
+
+def discriminant(data: LabelledData) -> list[Stage]:
+    if data.X.shape[1] > _MOST_SHRUNK_FEATURES:
+        return []
+    return [{"solver": ["lsqr"], "shrinkage": [0.01, 0.1, 0.5]}]
 
 
 def neighbours(data: LabelledData) -> list[Stage]:

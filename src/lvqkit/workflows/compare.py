@@ -18,6 +18,7 @@ from lvqkit.report.provenance import SIMULATED, Provenance
 from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.output import OutputFolder
 from lvqkit.validation.export import as_plain, comparison_document
+from lvqkit.workflows.detectors import validate_study_detector
 from lvqkit.workflows.inputs import LoadedInput, load_input
 
 
@@ -61,7 +62,7 @@ def compare(
         )
         detection = None
         if detector and loaded.has_events and "subjects" in comparison.protocols:
-            comparison, detection = _with_detector(comparison, loaded, seed, n_jobs)
+            comparison, detection = _with_detector(comparison, loaded, n_jobs)
         document = comparison_document(comparison) | {"detector": detection and detection.summary()}
         folder.publish(
             result_files(validation.comparison_table(comparison), document, loaded.provenance)
@@ -88,13 +89,12 @@ def input_notes(provenance: Provenance) -> list[str]:
 
 
 def _with_detector(
-    comparison: validation.Comparison, loaded: LoadedInput, seed: int, n_jobs: int | None
+    comparison: validation.Comparison, loaded: LoadedInput, n_jobs: int | None
 ) -> tuple[validation.Comparison, DetectorValidation | None]:
     """A study that does not allow a detector still has its comparison of segments."""
-    from lvqkit.workflows.detectors import validate_study_detector
-
+    tune, seed = comparison.settings["tune"], comparison.settings["seed"]
     try:
-        return comparison, validate_study_detector(loaded, seed=seed, n_jobs=n_jobs)
+        return comparison, validate_study_detector(loaded, tune=tune, seed=seed, n_jobs=n_jobs)
     except InputError as error:
         note = f"The detector was not validated. {error}"
         return replace(comparison, notes=(*comparison.notes, note)), None
