@@ -30,10 +30,11 @@ GRID = {"gamma": 2.0 ** np.arange(-15, -2, 2), "C": 2.0 ** np.arange(-3, 10, 2)}
 
 
 def once(function):
-    """The seconds, the peak megabytes and the result of one call."""
+    """The seconds, the peak megabytes and the result of a call; a short one is timed untraced."""
     results, start = [], time.perf_counter()
     megabytes = peak_megabytes(lambda: results.append(function()))
-    return time.perf_counter() - start, megabytes, results[0]
+    seconds = time.perf_counter() - start
+    return seconds_of(function) if seconds < 10 else seconds, megabytes, results[0]
 
 
 def seconds_of(function):

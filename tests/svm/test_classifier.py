@@ -142,6 +142,13 @@ def test_predictions_follow_the_decision_values_right_at_the_boundary():
     assert model.predict(np.vstack([low, high])).tolist() == [0] * 200 + [1] * 200
 
 
+def test_an_enormous_query_gets_the_intercept():
+    X, y = blobs(1000, 10, spread=0.4)
+    model = SVM().fit(X, y)
+    assert np.all(model.predict(X * 1e200) == (model.intercept_ > 0))
+    np.testing.assert_allclose(model.decision_function(X * 1e200), model.intercept_[0])
+
+
 def test_one_row_gets_the_value_that_it_gets_among_many():
     X, y = blobs(900, n_classes=3)
     model = SVM().fit(X, y)

@@ -75,7 +75,7 @@ def test_pivoting_alone_finds_the_solutions(kernel, C):
     (pair,) = problem.pairs
     solver = problem.solve(pair)
     samples = np.flatnonzero(solver.coef)
-    outcomes, gaps, _ = Tableau(solver, np.arange(150)).leave_out(samples)
+    outcomes, gaps, _ = Tableau(solver, np.argsort(~solver.free)).leave_out(samples)
     expected, _ = refitted_decisions(X, y, pair.rows[samples], kernel=kernel, C=C, gamma=0.15)
     assert np.all(outcomes == FINISHED)
     np.testing.assert_allclose(pair.signs[samples] + gaps, -expected, atol=1e-3)

@@ -134,9 +134,7 @@ class _Search:
         if self.binary:
             (pair,) = problem.pairs
             solution, decisions = self._pair(pair, kernels, budget, n_jobs)
-            winners = np.empty(decisions.shape, np.int16)
-            winners[..., pair.rows] = decisions <= 0
-            return winners, np.asarray(solution.converged)
+            return decisions <= 0, np.asarray(solution.converged)
         solutions = run_tasks(
             lambda pair: self._pair(pair, kernels, budget, n_jobs)[0],
             problem.pairs,
@@ -154,7 +152,7 @@ class _Search:
     def _pair(
         self, pair: Pair, kernels: Sequence[Kernel], budget: float, n_jobs: int | None
     ) -> tuple[Solution, np.ndarray]:
-        X = self.problem.X[pair.rows]
+        X = self.problem.samples(pair)
         shared = self._whole(kernels[0], X, budget) if len(set(kernels)) == 1 else None
         budget /= min(worker_count(n_jobs), len(kernels))
 

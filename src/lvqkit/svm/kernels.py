@@ -12,6 +12,13 @@ from lvqkit.runtime.errors import InputError
 KERNELS = ("linear", "poly", "rbf", "sigmoid")
 # Beyond this γ|x|², the expansion of a squared distance loses too many digits even in float64.
 _FAR = 1e6
+# (2ˣ − 1) / x on [−½, ½], interpolated at Chebyshev's points.
+_POWER_OF_TWO = tuple(
+    map(
+        np.float32,
+        (0.693147188, 0.240226508, 0.0555035711, 0.00961808256, 0.00133908634, 0.000154531629),
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,8 @@ class Kernel:
         `factor` is the part of γ that the products do not hold yet.
         """
         if self.name == "rbf" and out.dtype == np.float32:
-            _exponential(products.reshape(-1), np.float32(2 * factor), out.reshape(-1))
+            np.copyto(out, products)
+            _exponential(out.reshape(-1), 2 * factor)
             return out
         if self.name == "rbf":
             np.multiply(products, 2 * factor, out=out)
@@ -169,10 +177,12 @@ def _minus_half_squared_distances(A: np.ndarray, B: np.ndarray, out: np.ndarray)
 @kernel(fastmath=VECTOR_MATH)
 def _shift_and_scale(X: np.ndarray, centre: np.ndarray, scale: float, out: np.ndarray) -> None:
     width = X.shape[1]
+    # For the Gaussian kernel this is as good as infinity, and its square does not overflow.
+    limit = 1e15 if out.shape[1] > width else np.inf
     for i in range(len(X)):
         total = 0.0
         for k in range(width):
-            value = (X[i, k] - centre[k]) * scale
+            value = min(max((X[i, k] - centre[k]) * scale, -limit), limit)
             out[i, k] = value
             total += value * value
         if out.shape[1] > width:
@@ -194,21 +204,20 @@ def _power(values: np.ndarray, degree: int) -> None:
             values[k] = values[k] ** degree
 
 
-@kernel(fastmath={"contract"})
-def _exponential(values: np.ndarray, factor: np.float32, out: np.ndarray) -> None:
-    """exp(factor * values) for float32 values up to 0, several times faster than NumPy's.
+@kernel(fastmath={"contract", "nnan", "nsz"})
+def _exponential(values: np.ndarray, factor: float) -> None:
+    """exp(factor * values) in place, for float32 values up to 0; three times as fast as NumPy's.
 
-    It is 2ⁿ times a series in the remainder, and stops at 2⁻¹⁰⁰ because subnormals are slow.
+    It is 2ⁿ times a polynomial in the remainder, and stops at 2⁻¹⁰⁰ because subnormals are slow.
     """
     single = np.float32
-    factor = single(factor * 1.4426950408889634)
-    for k in range(len(out)):
-        out[k] = values[k] * factor
-    for k in range(len(out)):
-        exponent = min(max(out[k], single(-100)), single(0))
-        whole = np.rint(exponent)
-        x = (exponent - whole) * single(0.6931471805599453)
-        series = single(1 / 720) + x * single(1 / 5040)
-        series = single(1 / 6) + x * (single(1 / 24) + x * (single(1 / 120) + x * series))
-        series = single(1) + x * (single(1) + x * (single(0.5) + x * series))
-        out[k] = series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+    to_base_two = single(factor / np.log(2))
+    # Adding this rounds to a whole number n, and leaves n + 127 in the lowest bits.
+    rounder = single(1.5 * 2**23 + 127)
+    c1, c2, c3, c4, c5, c6 = _POWER_OF_TWO
+    for k in range(len(values)):
+        exponent = min(max(values[k] * to_base_two, single(-100)), single(0))
+        rounded = single(exponent + rounder)
+        x = exponent - (rounded - rounder)
+        fraction = single(1) + x * (c1 + x * (c2 + x * (c3 + x * (c4 + x * (c5 + x * c6)))))
+        values[k] = fraction * np.int32(rounded.view(np.int32) << 23).view(np.float32)

@@ -108,11 +108,9 @@ class Machines:
         step = max(1, min(most, max(embedding.tile_size // len(embedding), 32), len(X)))
         tile = np.empty((step, len(embedding)), embedding.dtype)
         for rows in spans(len(X), step):
-            with np.errstate(over="ignore", invalid="ignore"):  # such rows count as doubtful
-                left = embedding.queries(X[rows])
-                values = embedding.values(left, embedding.points, tile[: len(left)])
-                values = self._by_pair(values.T, dual_coef) + intercept
-            yield values, error
+            left = embedding.queries(X[rows])
+            values = embedding.values(left, embedding.points, tile[: len(left)])
+            yield self._by_pair(values.T, dual_coef) + intercept, error
 
     def _by_pair(self, values: np.ndarray, dual_coef: np.ndarray) -> np.ndarray:
         """For each pair, Σ coef × values (n_vectors, n_columns) over its two classes."""

@@ -93,13 +93,13 @@ class _Run:
         for group in spans(max(len(bounded), 1), n if capacity >= n else room // 2):
             waiting[bounded[group]] = True
             distance = np.abs(full.decisions - full.signs)
-            distance[waiting | full.free] = -1
+            distance[waiting], distance[full.free] = -1, -2
             # Few samples far from the margin ever reach it; leave them out where they cost much.
             needed = np.count_nonzero(distance < 0)
             size = max(int(needed * 1.4), int(np.sqrt(2e10 / np.count_nonzero(full.free))))
-            rows = np.sort(np.argsort(distance, kind="stable")[: min(size, capacity)])
+            rows = np.argsort(distance, kind="stable")[: min(size, capacity)]
             tableau, samples = Tableau(full, rows), np.flatnonzero(waiting)
-            for batch in spans(len(samples), min(1024, (1 << 25) // n)):
+            for batch in spans(len(samples), min((1 << 23) // len(rows), (1 << 26) // n)):
                 self._follow(tableau, samples[batch])
             waiting[:] = False
             del tableau
@@ -138,16 +138,18 @@ class _Run:
         balanced = np.abs(changes.sum(axis=1)) <= 1e-7 * np.abs(full.coef[samples])
         usable = (outcomes != FAILED) & balanced
         changes[~usable] = 0
-        moved = changes.any(axis=0)
         embedding = full.matrix.embedding
         sizes = np.maximum(changes.max(axis=0), -changes.min(axis=0))
         if single_noise(sizes, embedding.magnitudes(embedding.kernel)[rows]) < self.tol / 10:
             embedding = Embedding(embedding.kernel, embedding.X, single=True)
-        shifts = kernel_sums(embedding, rows[moved], changes.compress(moved, axis=1))
+        moved = np.flatnonzero(sizes)
+        changes = changes.astype(embedding.dtype, copy=False).take(moved, axis=1)
+        shifts = kernel_sums(embedding, rows[moved], changes)
         for index in np.flatnonzero(usable):
             sample, stopped = samples[index], outcomes[index] == STOPPED
-            solver = full.with_cost(sample, abs(coefs[index, np.searchsorted(rows, sample)]))
+            solver = full.copy()
             solver.coef[rows] = coefs[index]
+            solver.set_cost(sample, abs(solver.coef[sample]))
             solver.residual -= shifts[index]
             value, sign = self._solved(solver, sample), full.signs[sample]
             if not stopped:
@@ -168,7 +170,8 @@ class _Run:
 
 def _without(full: Solver, sample: int) -> Solver:
     """A solver at a feasible start in which the sample has no part."""
-    solver = full.with_cost(sample, 0)
+    solver = full.copy()
+    solver.set_cost(sample, 0)
     if not full.matrix.kernel.positive_definite:
         # A local optimum reached from the full solution would remember the sample.
         return Solver(full.matrix, full.signs, solver.costs)

@@ -24,7 +24,7 @@ _PATIENCE = 2e7
 
 
 class Tableau:
-    """The responses of some `rows` at a solver's optimum. They include its free samples.
+    """The responses of some `rows` at a solver's optimum. Its free samples come first.
 
     With F a regular set of free samples and N the others, the tableau is the symmetric matrix
     [[−K_FF⁻¹, K_FF⁻¹ K_FN], [·, K_NN − K_NF K_FF⁻¹ K_FN]], with the intercept eliminated.
@@ -33,14 +33,15 @@ class Tableau:
     def __init__(self, solver: Solver, rows: np.ndarray) -> None:
         embedding = Embedding(solver.matrix.kernel, solver.matrix.embedding.X[rows], single=False)
         self.rows, self._values = rows, WholeMatrix(embedding, np.inf).values
+        self._positions = np.empty(len(solver.coef), int)
+        self._positions[rows] = np.arange(len(rows))
         T = self._values
         # Σβ = 0 makes a constant in the kernel immaterial; it keeps the block of F regular.
         self._scale = float(T.diagonal().max()) or 1.0
         T += self._scale
         self._basis = np.zeros(len(rows), bool)
-        free = np.flatnonzero(solver.free[rows])
-        for part in spans(len(free), 256):
-            self._sweep(free[part])
+        for span in spans(int(solver.free.sum()), 256):
+            self._sweep(span)
         # Pivot on the intercept, whose column in the kernel matrix is all ones.
         border = blas.dsymv(1.0, T.T, self._basis.astype(float)) - ~self._basis
         blas.dsyr(-1 / border[self._basis].sum(), border, a=T.T, overwrite_a=True)
@@ -57,28 +58,34 @@ class Tableau:
         outcomes, gaps = np.empty(len(samples), int), np.empty(len(samples))
         coefs, pivots = np.empty((len(samples), n)), np.empty((_MAX_EVENTS, n))
         limits = _SINGULAR * self._scale, int(np.sqrt(_PATIENCE / n))
-        for index, position in enumerate(np.searchsorted(self.rows, samples)):
+        for index, position in enumerate(self._positions[samples]):
             outcomes[index], gaps[index] = _follow(
                 self._values, self._basis, *self._state, position, *limits, pivots, coefs[index]
             )
         return outcomes, gaps, coefs
 
-    def _sweep(self, block: np.ndarray) -> None:
-        """Pivot on the independent samples of an ascending block, in the lower triangle only."""
-        T = self._values
-        corner = T[np.ix_(block, block)]
-        least = 10 * _SINGULAR * self._scale
+    def _sweep(self, span: slice) -> None:
+        """Pivot on the independent samples of a span, in the lower triangle only.
+
+        All products use SciPy's BLAS, whose threads would contend with those of NumPy's.
+        """
+        T, least = self._values, 10 * _SINGULAR * self._scale
+        corner = T[span, span]
         if corner.diagonal().max() <= least:
             return
+        _mirror(corner)
         factor, order, size, _ = lapack.dpstrf(corner, least, lower=True)
-        block = block[order[:size] - 1]
+        block = span.start + order[:size] - 1
         root = np.tril(lapack.dtrtri(factor[:size, :size], lower=True)[0])
-        rows = np.where(np.arange(len(T)) <= block[:, None], T[block], T[:, block].T)
-        halves = root @ rows
-        blas.dsyrk(-1.0, halves.T, 1.0, T.T, overwrite_c=True)
-        rows = root.T @ halves
-        rows[:, block] = -root.T @ root
-        T[block], T[:, block], self._basis[block] = rows, rows.T, True
+        columns = T[block].T
+        columns[span.stop :] = T[span.stop :, block]
+        halves = blas.dtrmm(1.0, root, columns, side=1, lower=1, trans_a=1, overwrite_b=1)
+        blas.dsyrk(-1.0, halves, 1.0, T.T, overwrite_c=True)
+        columns = blas.dtrmm(1.0, root, halves, side=1, lower=1, overwrite_b=1)
+        columns[block] = blas.dgemm(-1.0, root, root, trans_a=1)
+        T[block, : span.stop] = columns[: span.stop].T
+        T[span.start :, block] = columns[span.start :]
+        self._basis[block] = True
 
 
 def _mirror(matrix: np.ndarray) -> None:

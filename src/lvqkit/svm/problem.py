@@ -112,12 +112,15 @@ class Problem:
     @cached_property
     def pairs(self) -> list[Pair]:
         members = [np.flatnonzero(self.codes == code) for code in range(len(self.classes))]
-        return [
-            Pair(
-                a, b, np.concatenate([ours, theirs]), np.repeat([1.0, -1], [len(ours), len(theirs)])
-            )
-            for (a, ours), (b, theirs) in combinations(enumerate(members), 2)
-        ]
+        pairs = []
+        for first, second in combinations(range(len(members)), 2):
+            rows = np.sort(np.concatenate([members[first], members[second]]))
+            pairs.append(Pair(first, second, rows, np.where(self.codes[rows] == first, 1.0, -1.0)))
+        return pairs
+
+    def samples(self, pair: Pair) -> np.ndarray:
+        """The pair's rows of X."""
+        return self.X if len(pair.rows) == len(self.X) else self.X[pair.rows]
 
     @cached_property
     def kernel(self) -> Kernel:
@@ -169,7 +172,7 @@ class Problem:
     def solve(self, pair: Pair) -> Solver:
         """Train one pair's machine."""
         solver = Solver(
-            kernel_matrix(self.kernel, self.X[pair.rows], self.budget),
+            kernel_matrix(self.kernel, self.samples(pair), self.budget),
             pair.signs,
             self.costs[pair.rows],
         )

@@ -8,8 +8,8 @@ from lvqkit.svm.matrices import KernelMatrix
 from lvqkit.svm.newton import MAX_FREE, newton
 from lvqkit.svm.smo import extremes, smo
 
-# A working set this large stays in the processor's cache; two thirds carry over between rounds.
-_WORKING_SET, _KEPT = 384, 256
+# A working set this large stays in the processor's cache; over half carries over between rounds.
+_WORKING_SET, _KEPT = 512, 288
 # Steps times samples between two returns to Python: about 50 ms.
 _SLICE = 1 << 26
 
@@ -30,7 +30,7 @@ class Solver:
     def set_costs(self, costs: np.ndarray) -> None:
         """Change the bounds. The caller sees to it that `coef` lies within them."""
         self.costs = costs
-        self.upper = np.where(self.signs > 0, costs, 0.0)
+        self.upper = (self.signs > 0) * costs
         self.lower = self.upper - costs
 
     def raise_costs(self, costs: np.ndarray) -> None:
@@ -62,8 +62,8 @@ class Solver:
     def intercept(self) -> float:
         """As in LIBSVM: from the free samples, or else the middle of the optimal interval."""
         free = self.free
-        if free.any():
-            return float(self.residual[free].mean())
+        if count := np.count_nonzero(free):
+            return float(np.einsum("i,i", self.residual, free) / count)
         low, high = extremes(self.coef, self.residual, self.lower, self.upper)
         if np.isinf(low) or np.isinf(high):  # only one class has weight
             return 1.0 if np.isinf(high) else -1.0
@@ -81,12 +81,11 @@ class Solver:
         moved = change != 0
         self.matrix.subtract(rows[moved], change[moved], self.residual, self.demand)
 
-    def with_cost(self, sample: int, cost: float) -> "Solver":
-        """A copy in which one sample has another cost."""
-        other, costs = self.copy(), self.costs.copy()
+    def set_cost(self, sample: int, cost: float) -> None:
+        """Change one sample's bound, leaving the arrays that copies share as they are."""
+        costs = self.costs.copy()
         costs[sample] = cost
-        other.set_costs(costs)
-        return other
+        self.set_costs(costs)
 
     def restart(self, coef: np.ndarray) -> None:
         """Go to a feasible point, and compute its residual afresh."""
