@@ -23,7 +23,7 @@ def train(
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
     method: Annotated[
         str | None,
-        typer.Option(show_default="svm-rbf for an event study, else gmlvq", help="The classifier."),
+        typer.Option(show_default="grlvq for an event study, else gmlvq", help="The classifier."),
     ] = None,
     label: Label = None,
     group: Group = None,

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lvqkit.runtime.compiled import kernel, read_only
+
 Reach = tuple[int, int]
 """How many windows a mean takes in before, and after, its own."""
 
@@ -17,24 +19,27 @@ def context_means(rows: NDArray[Any], reaches: Sequence[Reach]) -> NDArray[np.fl
 
     Rows of NaN take no part in any mean, and stay NaN.
     """
-    count, width = rows.shape
-    usable = ~np.isnan(rows[:, 0])
-    margin = max(map(max, reaches))
-    # Running totals, padded so that every reach is a difference of two slices.
-    totals = np.zeros((count + 2 * margin + 1, width + 1))
-    body = totals[margin + 1 : margin + 1 + count]
-    body[:, :width], body[:, width] = rows, 1
-    body[~usable] = 0
-    np.cumsum(totals, axis=0, out=totals)
-    means = np.empty((count, len(reaches), width), dtype=np.float32)
+    means = np.empty((len(rows), len(reaches), rows.shape[1]), dtype=np.float32)
+    rows = read_only(np.asarray(rows, dtype=np.float32))
     for index, (before, after) in enumerate(reaches):
-        if before == after == 0:
-            means[:, index] = rows
-            continue
-        sums = totals[margin + 1 + after :][:count] - totals[margin - before :][:count]
-        np.divide(sums[:, :width], sums[:, width:].clip(1), out=means[:, index])
-    means[~usable] = np.nan
-    return means.reshape(count, len(reaches) * width)
+        _slide(rows, before, after, means, index)
+    return means.reshape(len(rows), len(reaches) * rows.shape[1])
+
+
+@kernel
+def _slide(rows: NDArray[Any], before: int, after: int, means: NDArray[Any], index: int) -> None:
+    # Sums of float32 values in float64 are all but exact, so they do not depend on their history.
+    total, count = np.zeros(rows.shape[1]), 0
+    for at in range(-after, len(rows)):
+        for row, sign in (at + after, 1), (at - before - 1, -1):
+            if 0 <= row < len(rows) and not np.isnan(rows[row, 0]):
+                count += sign
+                for column in range(len(total)):
+                    total[column] += sign * rows[row, column]
+        if at >= 0:
+            share = np.nan if np.isnan(rows[at, 0]) else 1 / count
+            for column in range(len(total)):
+                means[at, index, column] = total[column] * share
 
 
 class ContextStream:

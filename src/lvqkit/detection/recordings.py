@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -44,14 +45,18 @@ def read_between(channels: Sequence[Channel], start: float, stop: float) -> list
 
 def _read_one_rate(channels: Sequence[Channel], first: int, end: int) -> Rows:
     recording, rate = channels[0].recording, channels[0].rate
-    samples = np.full((len(channels), end - first), np.nan, dtype=np.float32)
+    pieces: list[Any] = []
+    done = first
     for begin, finish in recording.spans:
         offset = round(begin * rate)
-        low, high = max(first, offset), min(end, offset + int((finish - begin) * rate + 1e-3))
+        low, high = max(done, offset), min(end, offset + int((finish - begin) * rate + 1e-3))
         if low < high:
-            at = begin + (low - offset) / rate
-            samples[:, low - first : high - first] = recording.read(channels, at, high - low)
-    return samples
+            pieces += [np.full((len(channels), low - done), np.nan, np.float32)] * (low > done)
+            pieces.append(recording.read(channels, begin + (low - offset) / rate, high - low))
+            done = high
+    if done < end or not pieces:
+        pieces.append(np.full((len(channels), end - done), np.nan, np.float32))
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=1)
 
 
 def read_chunks(channels: Sequence[Channel]) -> Iterator[list[Rows]]:

@@ -23,7 +23,7 @@ from lvqkit.validation.data import LabelledData
 from lvqkit.validation.fitting import FittedMethod, fit_method
 from lvqkit.validation.methods import method_name
 
-DEFAULT_METHOD = "svm-rbf"
+DEFAULT_METHOD = "grlvq"
 LEAST_SUBJECTS_TO_VALIDATE = 3
 _INNER_FOLDS = 4
 

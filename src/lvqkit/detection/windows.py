@@ -91,7 +91,7 @@ class _Channel:
         self._length = max(round(window * rate), int(np.ceil(2 * window * self._bands.max())))
         # The first windows reach back before the recording.
         self._first = int(self.start_of(0))
-        self.samples = np.full(-self._first, np.nan)
+        self.samples = np.full(-self._first, np.nan, dtype=np.float32)
 
     def start_of(self, index: ArrayLike) -> NDArray[np.intp]:
         return np.rint((np.multiply(index, HOP) - self._window / 2) * self._rate).astype(np.intp)
@@ -106,9 +106,13 @@ class _Channel:
     def take(self, start: int, stop: int) -> NDArray[np.float64]:
         """The samples of these windows; what later ones do not need is forgotten."""
         starts = self.start_of(np.arange(start, stop + 1)) - self._first
-        windows = sliding_window_view(self.samples, self._length)[starts[:-1]]
+        step = HOP * self._rate
+        # Where a hop is a whole number of samples, a slice saves one copy.
+        even = (np.diff(starts) == step).all()
+        chosen = slice(starts[0], starts[-1], int(step)) if even else starts[:-1]
+        windows = sliding_window_view(self.samples, self._length)[chosen]
         self.samples, self._first = self.samples[starts[-1] :], self._first + int(starts[-1])
-        return windows
+        return np.ascontiguousarray(windows, dtype=np.float64)
 
     def artefacts(self, windows: NDArray[np.float64]) -> NDArray[np.uint8]:
         return find_artefacts(windows, self._rate, self._limits, **self._artefacts)

@@ -141,6 +141,8 @@ def detect_live(
         if ended:
             output.publish([running.so_far(name)], page=False)
         for event in ended:
+            if event.onset != announced:  # it began and ended within one chunk
+                on_onset(event.onset)
             on_event(event)
         reported += len(ended)
         if running.ongoing is not None and running.ongoing != announced:

@@ -61,7 +61,7 @@ def train(
     Parameters
     ----------
     method : str, optional
-        A key of `lvqkit.validation.METHODS`. By default "svm-rbf" for an event study,
+        A key of `lvqkit.validation.METHODS`. By default "grlvq" for an event study,
         and "gmlvq" for any other input.
     label, group : str, optional
         A table's columns of classes and of subjects.

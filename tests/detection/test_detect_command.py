@@ -1,0 +1,148 @@
+import datetime
+import re
+
+import edfio
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.signal import resample_poly
+
+from lvqkit.workflows.detect import detect
+from lvqkit.workflows.score import score
+from tests.detection.synthetic import EVENTS, RATE, signals, write_edf, write_events
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def spans(path, kind="burst"):
+    rows = pd.read_csv(path, sep="\t").query("trial_type == @kind")
+    return np.column_stack([rows.onset, rows.onset + rows.duration])
+
+
+def test_all_files_tell_of_the_same_events(lvqkit, model, tmp_path):
+    start, patient = datetime.time(23, 59, 30), edfio.Patient(name="Secret_Name")
+    write_edf("new.edf", signals(9), starttime=start, patient=patient)
+    result = lvqkit("detect", model, "new.edf", "--out", "found.tsv")
+    assert "0 to 20 s was taken as the waking baseline" in result.stdout
+    events = pd.read_csv("found.tsv", sep="\t")
+    assert list(events)[:3] == ["onset", "duration", "trial_type"]
+    assert_allclose(spans("found.tsv"), EVENTS, atol=1)
+    assert events.drivers.str.startswith("O1").all()
+    annotations = edfio.read_edf("found_annotations.edf")
+    assert annotations.starttime == start
+    assert [a.onset for a in annotations.annotations] == [0, *events.onset]
+    states = pd.read_csv("found_trace.csv").state
+    assert (states == "event").sum() / 2 == events.duration.sum()
+    (summary,) = pd.read_csv("found_summary.csv").itertuples()
+    assert (summary.n_events, summary.latency) == (4, events.onset[0])
+    assert summary.total_duration == events.duration.sum()
+    assert "Found 4 events" in (tmp_path / "found_report.html").read_text()
+    assert not any(b"Secret" in path.read_bytes() for path in tmp_path.glob("found*.*"))
+
+
+def test_score_takes_length_baseline_and_unscorable_time_from_the_detections(model, tmp_path):
+    samples = signals(9)
+    samples[0, 50 * RATE : 70 * RATE] = 500  # clipped
+    detect(model, write_edf("new.edf", samples), "found.tsv", page=False)
+    assert_allclose(spans("found.tsv", "not_scorable"), [(50, 70)], atol=1)
+    agreement = score("found.tsv", write_events(tmp_path / "scored.tsv"))
+    assert (agreement.score.hits, agreement.score.unscorable_misses) == (3, 1)
+    assert agreement.score.compared_seconds == pytest.approx(120 - 20 - 20, abs=2)
+    assert agreement.notes == ()
+
+
+def test_a_gap_in_a_discontinuous_file_is_unscorable_and_later_times_stay_true(model, tmp_path):
+    def later(match):
+        return b"+%d\x14\x14" % (int(match[1]) + 20 * (int(match[1]) >= 100))
+
+    samples = signals(9, [(30, 34), (108, 114)])
+    content = write_edf(tmp_path / "gap.edf", samples, annotations=[]).read_bytes()
+    content = re.sub(rb"\+(\d+)\x14\x14", later, content.replace(b"EDF+C", b"EDF+D"))
+    (tmp_path / "gap.edf").write_bytes(content)
+    detect(model, "gap.edf", "found.tsv", page=False)
+    assert_allclose(spans("found.tsv"), [(30, 34), (128, 134)], atol=1)
+    assert_allclose(spans("found.tsv", "not_scorable"), [(100, 120)], atol=1.25)
+
+
+def test_channels_at_different_rates_give_the_same_events(model):
+    c3, o1 = signals(9)
+    write_edf("one.edf", [c3, o1])
+    write_edf("mixed.edf", [c3, resample_poly(o1, 2, 1)], rates=(RATE, 2 * RATE))
+    one, mixed = detect(model, ["one.edf", "mixed.edf"], "out", page=False).detections
+    assert_allclose(mixed.spans, one.spans, atol=0.5)
+
+
+def test_a_truncated_file_is_scored_as_far_as_it_goes_and_the_loss_is_told(model, tmp_path):
+    path = write_edf(tmp_path / "cut.edf", signals(9))
+    path.write_bytes(path.read_bytes()[: -50 * RATE * 4 - 10])
+    run = detect(model, path, "found.tsv", page=False)
+    assert_allclose(run.detections[0].spans, EVENTS[:2], atol=1)
+    assert len(run.notes) == 1
+
+
+def test_no_events_give_a_header_and_nothing_scorable_gives_an_error(lvqkit, model, tmp_path):
+    write_edf("awake.edf", signals(9, []))
+    assert lvqkit("detect", model, "awake.edf", "--out", "none.tsv", "--no-page").exit_code == 0
+    assert (tmp_path / "none.tsv").read_text().splitlines() == [
+        "onset\tduration\ttrial_type\tprobability\tdrivers"
+    ]
+    dead = signals(9)
+    dead[:, 19 * RATE :] = 0
+    result = lvqkit("detect", model, write_edf("dead.edf", dead), "--out", "dead.tsv")
+    assert result.exit_code == 1
+    assert "dead.edf: nothing could be scored" in result.stderr
+    assert not (tmp_path / "dead.tsv").exists()
+
+
+def test_one_bad_recording_of_many_is_named_and_the_others_are_written(lvqkit, model, tmp_path):
+    for folder, labels in ("a", ["C3", "O1"]), ("b", ["C3", "Pz"]):
+        (tmp_path / folder).mkdir()
+        write_edf(tmp_path / folder / "night.edf", signals(9), labels=labels)
+    recordings = "a/night.edf", "b/night.edf", "absent.edf"
+    result = lvqkit("detect", model, *recordings, "--out", "out", "--no-page")
+    assert result.exit_code == 1
+    assert "no channel 'O1'" in result.stderr
+    assert "absent.edf" in result.stderr
+    assert len(spans("out/a_night_detected.tsv")) == 4
+    summary = pd.read_csv("out/summary.csv")
+    assert summary.n_events.isna().tolist() == summary.problem.notna().tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize("out", ["new.edf", "scored.tsv"])
+def test_neither_an_input_nor_a_scorers_file_is_overwritten(lvqkit, model, tmp_path, out):
+    write_edf("new.edf", signals(9))
+    write_events(tmp_path / "scored.tsv")
+    before = (tmp_path / out).read_bytes()
+    assert "would be lost" in lvqkit("detect", model, "new.edf", "--out", out).stderr
+    assert (tmp_path / out).read_bytes() == before
+
+
+def test_a_run_replaces_its_own_files_and_leaves_those_of_another(model):
+    write_edf("new.edf", signals(9))
+    for out, baseline in ("one.tsv", None), ("two.tsv", None), ("one.tsv", (0, 45)):
+        detect(model, "new.edf", out, baseline=baseline, page=False)
+    assert (len(spans("one.tsv")), len(spans("two.tsv"))) == (3, 4)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--baseline", "60"], "a start and a later stop"),
+        (["--baseline", "500,560"], "past the end"),
+        (["new.edf"], "need a folder"),
+    ],
+)
+def test_wrong_options_are_explained(lvqkit, model, options, message):
+    write_edf("new.edf", signals(9))
+    assert message in lvqkit("detect", model, "new.edf", *options, "--out", "e.tsv").stderr
+
+
+def test_a_blank_unit_is_refused_until_it_is_given(lvqkit, model):
+    command = "detect", model, write_edf("new.edf", signals(9), unit=""), "--out", "e.tsv"
+    assert "no unit" in lvqkit(*command).stderr
+    lvqkit(*command, "--unit", "uV", "--no-page")
+    assert len(spans("e.tsv")) == 4

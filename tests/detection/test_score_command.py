@@ -1,0 +1,71 @@
+import pandas as pd
+import pytest
+
+from lvqkit.runtime.errors import InputError
+from lvqkit.workflows.score import score
+
+
+@pytest.fixture
+def sheets(tmp_path):
+    def write(first, second="onset,duration,type\n11,4,nod\n30,10,nod\n"):
+        paths = tmp_path / "first.csv", tmp_path / "second.csv"
+        for path, text in zip(paths, (first, second), strict=True):
+            path.write_text(text)
+        return paths
+
+    return write
+
+
+def test_two_scorers_are_compared_whatever_their_layout(lvqkit, sheets, tmp_path):
+    paths = sheets("Start;End;Type\n10;14;Nod\n30;31,0;Nod\n50;52;Nod\n")
+    result = lvqkit("score", *paths, "--duration", 100, "--out", tmp_path / "score.csv")
+    assert "0.400" in result.stdout
+    (row,) = pd.read_csv(tmp_path / "score.csv").itertuples()
+    assert (row.hits, row.false_alarms_per_hour, row.onset_error) == (1, 72, 1)
+
+
+def test_an_unknown_length_is_stated_as_an_assumption(sheets):
+    agreement = score(*sheets("onset,duration\n10,4\n"))
+    assert (agreement.score.hits, agreement.score.compared_seconds) == (1, 40)
+    assert "end with the last event, at 40 s" in agreement.notes[0]
+
+
+def test_several_types_must_be_chosen_from(sheets):
+    paths = sheets("onset,duration,type\n10,4,MSE\n30,10,blink\n")
+    with pytest.raises(InputError, match=r"'MSE', 'blink'.*'nod'.*--types"):
+        score(*paths)
+    with pytest.raises(InputError, match="Neither file has events of the type 'nodd'"):
+        score(*paths, types=["nodd"])
+    agreement = score(*paths, types=["mse", "nod"], duration=60)
+    assert (agreement.score.hits, agreement.score.misses) == (1, 1)
+    assert "'blink' do not count" in agreement.notes[0]
+
+
+def test_time_that_either_scorer_calls_unclear_is_left_out(sheets):
+    result = score(*sheets("onset,duration,type\n10,4,nod\n29,12,Unclear\n"), duration=60).score
+    assert (result.f1, result.excluded_seconds) == (1, 12)
+
+
+def test_two_scorers_in_one_sheet_are_never_merged(sheets):
+    path, _ = sheets("onset,duration,scorer\n10,4,A\n11,4,B\n30,5,B\n")
+    with pytest.raises(InputError, match="--scorers"):
+        score(path, path)
+    result = score(path, path, scorers=["A", "B"]).score
+    assert (result.recall, result.precision) == (0.5, 1)
+
+
+def test_an_empty_table_is_all_misses(sheets):
+    result = score(*sheets("onset,duration,trial_type\n"), duration=60).score
+    assert (result.misses, result.f1, result.kappa) == (2, 0, 0)
+
+
+def test_events_outside_the_recording_are_counted_and_all_of_them_are_an_error(sheets):
+    paths = sheets("onset,duration\n10,4\n")
+    assert "1 events outside" in score(*paths, duration=20).notes[0]
+    with pytest.raises(InputError, match="time base"):
+        score(*paths, duration=5)
+
+
+def test_the_figures_never_replace_an_input(lvqkit, sheets):
+    paths = sheets("onset,duration\n10,4\n")
+    assert "also an input" in lvqkit("score", *paths, "--out", paths[1]).stderr

@@ -1,0 +1,146 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from lvqkit.detection import (
+    detect_events,
+    load_detector,
+    read_event_study,
+    train_detector,
+    training,
+    validate_detector,
+)
+from lvqkit.detection.calibration import calibrate
+from lvqkit.detection.examples import draw_windows
+from lvqkit.detection.storage import detector_state, restore_detector
+from lvqkit.files.models import load, save
+from lvqkit.files.signals import ArrayRecording
+from lvqkit.runtime.errors import InputError
+from lvqkit.study import load_study
+from tests.detection.synthetic import CHANNELS, EVENTS, RATE, signals, write_study
+
+NEW = ArrayRecording(signals(9), RATE, CHANNELS)
+
+
+@pytest.fixture(scope="module")
+def study(study_file):
+    return read_event_study(load_study(study_file), n_jobs=1)
+
+
+@pytest.mark.parametrize("method", ["svm-rbf", "grlvq", "knn", "mlp"])
+def test_a_detector_of_any_kind_of_classifier_works_and_is_restored_exactly(study, method):
+    detector = train_detector(study, method, tune=False)
+    found = detect_events(detector, NEW)
+    assert_allclose(found.spans, EVENTS, atol=1.5)
+    restored = detect_events(restore_detector(detector_state(detector)), NEW)
+    assert_array_equal(restored.probability, found.probability)
+    assert restored.events == found.events
+
+
+def test_no_step_of_training_sees_the_subjects_it_is_tested_on(study, monkeypatch):
+    learnt, tested, test = [], [], training._test
+
+    def watched_training(part, *arguments, **options):
+        learnt.append({recording.subject for recording in part.recordings})
+        return train_detector(part, *arguments, **options)
+
+    def watched_test(detector, recording):
+        assert recording.subject not in learnt[-1]
+        tested.append(recording.subject)
+        return test(detector, recording)
+
+    monkeypatch.setattr(training, "train_detector", watched_training)
+    monkeypatch.setattr(training, "_test", watched_test)
+    second_drive = replace(study.recordings[3], subject="person0")
+    result = validate_detector(
+        replace(study, recordings=(*study.recordings[:3], second_drive)), "lda"
+    )
+    assert sorted(tested) == ["person0", "person0", "person1", "person2"]
+    assert result.subjects["person0"].n_reference == 8
+
+
+def test_events_that_the_signal_does_not_show_are_not_found_in_new_subjects(study):
+    rng = np.random.default_rng(0)
+    events = np.arange(30.0, 990, 20)[:, None] + [0, 5]
+    noise = [
+        replace(
+            r,
+            duration=1000,
+            events=events,
+            powers=dict.fromkeys(r.powers, rng.normal(size=(2000, 22))),
+        )
+        for r in study.recordings[:3]
+    ]
+    assert validate_detector(replace(study, recordings=tuple(noise)), "lda").score.kappa < 0.1
+
+
+def test_validation_leaves_out_the_baseline_and_is_the_same_on_two_jobs(study, trained):
+    result = validate_detector(study, "lda", n_jobs=2)
+    assert result.subjects == trained.detector_validation.subjects
+    assert (result.score.f1, result.score.compared_seconds) == (1, 4 * 100)
+    low, high = result.interval("kappa")
+    assert 0.8 < low <= result.score.kappa <= high
+
+
+def test_unclear_events_are_neither_learnt_from_nor_judged(tmp_path):
+    path = write_study(tmp_path, 3, 'baseline = [0, 20]\n[events]\nunclear = "maybe"', EVENTS[:3])
+    for events in tmp_path.glob("*.tsv"):
+        events.write_text(events.read_text() + "100\t6\tmaybe\n")
+    study = read_event_study(load_study(path), n_jobs=1)
+    assert (study.recordings[0].targets(1.0)[200:212] == -1).all()
+    score = validate_detector(study, "lda").score
+    assert (score.hits, score.false_alarms, score.excluded_seconds) == (9, 0, 3 * 26)
+
+
+def test_a_study_without_a_baseline_gives_a_detector_that_refuses_one(tmp_path):
+    study = read_event_study(load_study(write_study(tmp_path, 3, features="")), n_jobs=1)
+    detector = train_detector(study, "lda")
+    assert_allclose(detect_events(detector, NEW).spans, EVENTS, atol=1)
+    with pytest.raises(InputError, match="trained without a baseline"):
+        detector.with_baseline((0, 20))
+
+
+def test_probabilities_are_as_rare_as_the_events():
+    rng = np.random.default_rng(0)
+    target = np.repeat(rng.random(4000) < 0.02, 8).astype(np.int8)
+    _, (probability,) = calibrate([target + rng.normal(size=len(target))], [target])
+    assert probability.mean() == pytest.approx(target.mean(), rel=0.01)
+    middling = (probability > 0.3) & (probability < 0.7)
+    assert target[middling].mean() == pytest.approx(probability[middling].mean(), abs=0.1)
+
+
+def test_counter_examples_come_mostly_from_near_the_events():
+    target = np.zeros(20_000, dtype=np.int8)
+    target[19_000:19_100], target[:100] = 1, -1
+    (chosen,) = draw_windows([target], 0)
+    assert np.bincount(target[chosen] + 1).tolist() == [0, 300, 100]
+    assert (np.flatnonzero(chosen & (target == 0)) > 18_400).mean() > 0.7
+
+
+def test_too_few_subjects_with_events_are_refused(study):
+    quiet = [replace(recording, events=np.empty((0, 2))) for recording in study.recordings[1:]]
+    with pytest.raises(InputError, match="Only 1 of the 4 subjects"):
+        train_detector(replace(study, recordings=(study.recordings[0], *quiet)), "lda")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"window": 1e9},
+        {"hop": 0.1},
+        {"centre": np.zeros(3)},
+        {"estimator": None},
+        {"context": {"seconds": 1e12}},
+        {"rule": {"threshold": float("nan")}},
+        {"recipe": {"channels": CHANNELS, "baseline": (9, 3)}},
+        {"calibration": {"reaches": [(10**9, 0)], "weights": [1], "intercept": 0, "ceiling": 0}},
+    ],
+    ids=lambda damage: next(iter(damage)),
+)
+def test_a_damaged_detector_is_refused_when_it_is_loaded(model, tmp_path, damage):
+    whole = load(model)
+    save(replace(whole, detection=whole.detection | damage), tmp_path / "damaged.lvq")
+    with pytest.raises(InputError, match=r"damaged\.lvq is damaged"):
+        load_detector(tmp_path / "damaged.lvq")
