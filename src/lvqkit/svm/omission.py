@@ -32,7 +32,7 @@ def omit_each(
     optimal = full.matrix.kernel.positive_definite and full.converged
     capacity = int(np.sqrt(full.matrix.budget / 8))
     # A proof of the sign needs a small duality gap; it pays where there is no room to pivot on all.
-    certify = optimal and len(full.coef) > capacity
+    certify = optimal and len(full.coef) > capacity and np.count_nonzero(full.coef) > 0.7 * capacity
     if optimal:
         full.sharpen(tol / (1000 if certify else 10), min(max_steps, 10 * full.steps + 100_000))
     # A sample with α = 0 has no influence, unless no free α fixes the intercept.
@@ -90,7 +90,9 @@ class _Run:
             full.matrix = RowCache(full.matrix.embedding, budget / 4)
         bounded = np.flatnonzero(self.pending & ~full.free)
         waiting = self.pending & full.free
-        for group in spans(max(len(bounded), 1), n if capacity >= n else room // 2):
+        for group in spans(
+            max(len(bounded), 1), n if capacity >= n else max(room // 2, room - capacity // 4)
+        ):
             waiting[bounded[group]] = True
             distance = np.abs(full.decisions - full.signs)
             distance[waiting], distance[full.free] = -1, -2

@@ -133,9 +133,10 @@ class Solver:
 
     def sharpen(self, tol: float, max_steps: int) -> None:
         """Take a converged solution to a finer tolerance, if `max_steps` are enough for that."""
-        finer = self.copy().solve(tol, max_steps)
-        if finer.converged:
-            self.matrix, self.coef, self.residual = finer.matrix, finer.coef, finer.residual
+        coef, steps = self.coef.copy(), self.steps
+        if not self.solve(tol, max_steps).converged:
+            self.restart(coef)
+        self.steps, self.converged = steps, True
 
     def _improve(self, rows: np.ndarray, tol: float, max_steps: int) -> int:
         coef = self.coef[rows]
