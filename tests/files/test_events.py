@@ -43,7 +43,7 @@ SAME_EVENTS = {
     "clock": "start,end,type\n23:59:10.5,23:59:12.5,sleep\n23:59:58,00:00:03,sleep\n"
     "00:00:30,00:00:31.5,blink\n",
     "clock with dates": "start,duration,type\n1/2/24 11:59:10.5 PM,2,sleep\n"
-    "1/2/24 11:59:58 PM,5,sleep\n1/3/24 12:00:30 AM,1.5,blink\n",
+    "2 Jan 2024 11:59:58 PM,5,sleep\n1/3/24 12:00:30 AM,1.5,blink\n",
     "elapsed": "onset,duration,type\n0:00:10.5,0:00:02,sleep\n0:00:58,0:00:05,sleep\n"
     "0:01:30,0:00:01.5,blink\n".replace("onset", "onset (elapsed)"),
     "workbook": workbook(
@@ -118,12 +118,22 @@ def test_times_with_colons_are_read_in_the_only_way_that_fits(saved):
         ("start,end\n1,2\n9,8\n", "row 3: the event ends before it starts"),
         ("onset [samples],duration\n100,2\n", "unit 'samples'"),
         ("onset,duration\n1,2\nca. 5,2\n", "row 3, column 'onset': 'ca. 5'"),
+        ("start,end\n0.99931,0.99935\n0.99952,0.99958\n", "fractions of a day"),
+        ("onset,duration,end\n1,2,3\n1,2,9\n", "row 3: duration and end disagree"),
+        ("onset_ms,duration\n1000,2000\n", "'duration' names no unit"),
+        ("onset,duration_samples\n1,200\n", "'duration_samples' is not clear"),
+        ("start,end\n23:59:10,12\n", "starts and ends alike"),
         ("when,duration\n1,2\n", "no column 'onset'"),
     ],
 )
 def test_an_unclear_sheet_is_refused_with_the_cause(saved, text, message):
     with pytest.raises(InputError, match=f"events.tsv.*{message}"):
         read_events(saved(text), recording_from())
+
+
+def test_an_evening_time_settles_that_those_after_midnight_are_clock_times(saved):
+    events = read_events(saved("onset\n23:59:30\n00:00:10\n00:00:20\n"), recording_from())
+    assert events["onset"].tolist() == [30, 70, 80]
 
 
 def test_clock_times_need_a_start_time(saved):

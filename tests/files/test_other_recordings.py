@@ -33,6 +33,7 @@ def text_file(tmp_path, text, name="trial.txt"):
         "Trial 1\n\nZeit (ms);COPx (mm)\n10;15,0\n20;-25,0\n30;40\n",
         "time,COPx\ns,m\n0,0.015\n0.01,-0.025\n0.02,0.04\n",
         "  time   COPx[cm]\n  0.00   1.5\n  0.01  -2.5\n  0.02   4.0\n",
+        "time_ms,COPx_mm\n0,15\n10,-25\n20,40\n",
         "t,COPx [cm],remark\n0,1.5,start\n0.01,-2.5,\n0.02,4,\n",
     ],
 )

@@ -20,8 +20,11 @@ ROWS = [
 ]
 
 
-@pytest.fixture
-def read(tmp_path):
+@pytest.fixture(params=["small", "large"])
+def read(tmp_path, request, monkeypatch):
+    if request.param == "large":
+        monkeypatch.setattr("lvqkit.files.table_parsing._LARGE_BYTES", 0)
+
     def read(content, **options):
         path = tmp_path / "table.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
@@ -87,12 +90,15 @@ def test_a_table_is_the_same_however_it_was_saved(read, name):
         (CLEAN.replace("müde", ""), "row 2, column 'label': the empty cell"),
         (CLEAN.replace("Größe", "alpha"), "columns 3 and 4 are both named"),
         (CLEAN + "Total,,1.5,1207.625\n", "row 5.*totals"),
+        ("a;label\n1.250;x\n312;y\n", "row 2.*thousands separator"),
+        ("a,b,label\n#NUM!,1,x\n#NUM!,2,y\n", "row 2.*'#NUM!' is not a number"),
         (CLEAN.splitlines()[0], "no rows"),
         ("", "is empty"),
         ("1.5,2,3\n4,5,6\n", "no header"),
         ("label,remark\na,fine\nb,good\n", "no column holds numbers"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x01\x02", "not text"),
         (gzip.compress(CLEAN.encode())[:-12], "cannot be read"),
+        (workbook(data=[*ROWS, ["03", "#REF!", "#REF!", 1]]), "row 5.*'#REF!' is not a number"),
         (workbook(data=ROWS)[:900], "workbook"),
         (workbook(first=ROWS, second=ROWS), "'first', 'second' each hold a table"),
     ],
@@ -104,7 +110,7 @@ def test_a_faulty_or_ambiguous_table_is_refused_with_place_and_cause(read, conte
 
 
 def test_labels_that_look_missing_or_numeric_stay_as_written(read):
-    labels = ["NA", "None", "nan", "007", "1e3", "True"]
+    labels = ["NA", "None", "nan", "007", "1e3", "True", "average"]
     assert read("x,label\n" + "".join(f"0.5,{text}\n" for text in labels)).labels.tolist() == labels
 
 
@@ -144,6 +150,13 @@ def test_constant_columns_duplicate_rows_and_offsets_are_kept_exactly(read):
 
 def test_a_decimal_comma_far_down_is_still_read(read):
     assert read("label;x\n" + "a;1\n" * 5000 + "b;2,5\n").X[-1, 0] == 2.5
+
+
+def test_a_small_file_cannot_claim_a_huge_table(read):
+    with pytest.raises(InputError, match="column XFD and row 5,000"):
+        read(workbook(data=[*ROWS, *[[]] * 4995, {"XFD": "stray"}]))
+    with pytest.raises(InputError, match="far shorter"):
+        read("label" + ",x" * 20_000 + "\n1" * 20_000)
 
 
 def test_a_table_past_the_limits_is_refused(read, monkeypatch):

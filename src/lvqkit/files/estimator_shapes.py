@@ -77,6 +77,7 @@ def check_svm(estimator: Any, n_features: int) -> None:
     n_classes = count_classes(estimator.classes_)
     n_pairs = math.comb(n_classes, 2)
     _require(estimator.kernel in ("linear", "poly", "sigmoid", "rbf"), "the kernel is unknown")
+    _require(estimator.decision_function_shape in ("ovr", "ovo"), "the output's shape is unknown")
     _number(estimator, "gamma_", 0)
     _number(estimator, "degree", 0, 1000)
     _number(estimator, "coef0")
@@ -122,6 +123,11 @@ def check_scaler(**used_if: str | None) -> Callable[[Any, int], None]:
     """Build the check of a scaler, from its arrays and the parameters that switch them on."""
 
     def check(scaler: Any, n_features: int) -> None:
+        for name, value in scaler.get_params().items():
+            if name.endswith("_range"):
+                _floats(name, np.array(value, dtype=float), 2)
+            else:
+                _require(isinstance(value, int), f"{name} is not True or False")
         for name, switch in used_if.items():
             if switch is None or getattr(scaler, switch):
                 values = _attribute(scaler, name, n_features)

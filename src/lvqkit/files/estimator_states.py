@@ -139,6 +139,6 @@ def restore_estimator(state: Any, kinds: Mapping[str, _Kind] = CLASSIFIERS) -> A
         kind.check(estimator, n_features)
         if kind.finish:
             kind.finish(estimator)
-    except (ValueError, TypeError, LookupError, AttributeError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         raise InputError(f"the estimator's description is faulty ({error}).") from None
     return estimator

@@ -14,10 +14,12 @@ from lvqkit.files.units import to_seconds
 from lvqkit.runtime.errors import InputError
 
 DAY = 86_400.0
+# A scored event may lie a little after the end of its recording, but not this far.
+_STRAY_SECONDS = 6 * 3600
 TimeBase = Literal["elapsed", "clock", "either"]
 
 _TIME = re.compile(
-    r"(?P<date>\d{1,4}[-./]\d{1,2}[-./]\d{1,4},?[ T]+)?"
+    r"(?P<date>[^:]{5,40}?\d,?[ T]+)?"
     r"(?:(?P<hours>\d{1,3}):)?(?P<minutes>\d{1,3}):(?P<seconds>[0-5]\d(?:[.,]\d+)?)"
     r" ?(?P<half>[AP])?(?(half)\.?M\.?)",
     re.IGNORECASE,
@@ -110,7 +112,9 @@ def to_onsets(
     if times.base == "either" and not np.allclose(by_clock, times.seconds, rtol=0, atol=1e-3):
         if fitting_as_elapsed == len(durations) > fitting_by_clock * 2:
             return times.seconds
-        if fitting_as_elapsed and not fitting_by_clock > fitting_as_elapsed * 2:
+        far_outside = times.seconds.max() > end + _STRAY_SECONDS
+        clock_is_clear = fitting_by_clock > fitting_as_elapsed * (1 if far_outside else 2)
+        if fitting_as_elapsed and not clock_is_clear:
             raise InputError(
                 f"the onsets fit a recording that starts at {start_time:%H:%M:%S} both as clock "
                 f"times and as time elapsed. {advice}"

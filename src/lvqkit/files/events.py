@@ -14,46 +14,26 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lvqkit.files.edf import EdfRecording, is_edf
+from lvqkit.files.event_columns import UNTYPED, read_event_columns
 from lvqkit.files.event_times import (
     DAY,
     TimeBase,
     Times,
     count_inside,
-    read_times,
     seconds_of_day,
     to_onsets,
 )
 from lvqkit.files.mne_objects import MNE_SUFFIXES, open_with_mne
 from lvqkit.files.names import listed, name_key
-from lvqkit.files.signals import Recording, events_frame
+from lvqkit.files.signals import Recording
 from lvqkit.files.table_writing import write_table
-from lvqkit.files.tables import Table, read_table
 from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.output import atomic_path
 
-UNTYPED = "event"
+__all__ = ["UNTYPED", "EventSheet", "read_event_sheet", "read_events", "write_events"]
+
 EVENT_COLUMNS = ["onset", "duration", "trial_type"]
 
-_ONSET = (
-    "onset",
-    "onset time",
-    "start",
-    "start time",
-    "begin",
-    "beginn",
-    "from",
-    "time",
-    "clock time",
-)
-_DURATION = ("duration", "dur", "length", "dauer")
-_END = ("end", "end time", "stop", "stop time", "offset", "ende", "to")
-_TYPE = ("trial_type", "event type", "type", "event", "label", "description", "annotation", "value")
-_OPTIONAL = {
-    "scorer": ("scorer", "rater", "annotator"),
-    "file": ("file", "filename", "recording"),
-    "subject": ("subject", "subject id", "participant", "participant id"),
-}
-_UNIT_SUFFIXES = ("", "s", "sec", "seconds", "ms", "min")
 _EXTENSION = re.compile(r"\.(edf|bdf|vhdr|set|fif|csv|tsv|txt)(\.gz)?$", re.IGNORECASE)
 
 
@@ -169,62 +149,6 @@ class EventSheet:
         return events
 
 
-def _time_column(table: Table, names: tuple[str, ...]) -> Times | None:
-    for name in names:
-        for suffix in _UNIT_SUFFIXES:
-            column = table.find(name + suffix, units=True)
-            if column is not None:
-                return read_times(table, column, table.unit(column) or suffix)
-    return None
-
-
-def _durations(table: Table, onsets: Times, notes: list[str]) -> NDArray[np.float64]:
-    durations = np.full(len(table), np.nan)
-    stated, ends = _time_column(table, _DURATION), _time_column(table, _END)
-    if stated is not None:
-        durations = stated.seconds
-    if ends is not None and np.isnan(durations).any() and not np.isnan(ends.seconds).all():
-        if "elapsed" in (ends.base, onsets.base) and "clock" in (ends.base, onsets.base):
-            raise InputError(
-                f"{table.path}: give starts and ends alike, in seconds or by the clock."
-            )
-        lengths = ends.seconds - onsets.seconds
-        if onsets.base != "elapsed":
-            lengths = np.where(lengths < -DAY / 2, lengths + DAY, lengths)  # across midnight
-        durations = np.where(np.isnan(durations), np.round(lengths, 6), durations)
-    if stated is None and ends is None:
-        notes.append(f"{table.path.name} has no column 'duration' or 'end'; its events are marks")
-    if (durations < 0).any():
-        row = table.cells.index[int(np.argmax(durations < 0))]
-        raise InputError(f"{table.path}, row {row}: the event ends before it starts. Correct it.")
-    return np.nan_to_num(durations)
-
-
-def _read_sheet(path: Path) -> EventSheet:
-    timed = [name + suffix for name in (*_ONSET, *_DURATION, *_END) for suffix in _UNIT_SUFFIXES]
-    optional = [name for names in _OPTIONAL.values() for name in names]
-    table = read_table(path, expect=[*timed, *_TYPE, *optional], text=True)
-    onsets = _time_column(table, _ONSET)
-    if onsets is None:
-        raise InputError(
-            f"{path}: there is no column 'onset' or 'start'. The header has {listed(table.names)}."
-        )
-    notes: list[str] = []
-    durations = _durations(table, onsets, notes)
-    kind = table.find(*_TYPE)
-    types = [UNTYPED] * len(table) if kind is None else table.texts(kind)
-    events = events_frame(onsets.seconds, durations, [text or "n/a" for text in types])
-    for name, spellings in _OPTIONAL.items():
-        column = table.find(*spellings)
-        if column is not None and any(table.texts(column)):
-            events[name] = table.categories(column)
-    untimed = np.isnan(onsets.seconds)
-    if untimed.any():
-        rows = listed(table.cells.index[untimed]).replace("'", "")
-        notes.append(f"{path.name}: events without an onset are left out (row {rows})")
-    return EventSheet(path, events[~untimed], onsets.base, notes=notes)
-
-
 def _unify_types(sheet: EventSheet) -> None:
     """Give types that differ only in letter case or spacing their most frequent spelling."""
     usual: dict[str, str] = {}
@@ -248,7 +172,8 @@ def read_event_sheet(path: str | os.PathLike[str]) -> EventSheet:
     elif path.name.lower().endswith(MNE_SUFFIXES):
         sheet = EventSheet(path, open_with_mne(path).annotations)
     else:
-        sheet = _read_sheet(path)
+        events, base, notes = read_event_columns(path)
+        sheet = EventSheet(path, events, base, notes=notes)
     _unify_types(sheet)
     return sheet
 

@@ -18,6 +18,7 @@ from lvqkit.runtime.errors import InputError
 StrPath = str | os.PathLike[str]
 
 _RESERVED = ("file", "subject", "onset", "label")
+_CELL_ERROR = re.compile(r"#[A-Z/0]+[!?]|#+")  # as a spreadsheet shows it
 _IDENTIFIER = re.compile(
     r"(?i:unnamed: ?\d+|index|idx|row|nr|no\.|#|(?:.*[\s_.-])?id|"
     r"(?:subject|participant|patient|sample|row|case|record)[\s_.-]?(?:id|no|nr|number)?)"
@@ -61,18 +62,19 @@ class FeatureTable:
 
 
 def _why_not_a_feature(table: Table, column: int) -> str | None:
-    name, cells = table.names[column], table.cells[column]
-    if pd.isna(cells.iloc[0]) and cells.isna().all():
+    name, cells = table.names[column], table.columns[column]
+    if pd.isna(cells[0]) and pd.isna(cells).all():
         return "empty"
     if not name:
         return "without a name"
     if cells.dtype.kind not in "fiu":
-        sample = [str(cell) for cell in cells.dropna().iloc[:: len(cells) // 200 + 1]]
+        sample = [str(cell) for cell in cells[pd.notna(cells)][:: len(cells) // 200 + 1]]
         sample = [cell for cell in sample if cell.strip().lower() not in MISSING]
-        if 2 * sum(map(is_number, sample)) < len(sample):
+        numeric = [cell for cell in sample if is_number(cell) or _CELL_ERROR.fullmatch(cell)]
+        if 2 * len(numeric) < len(sample):
             return "text"
     values = table.numbers(column, allow_missing=True)
-    if (values == np.floor(values)).all():
+    if all((part == np.floor(part)).all() for part in (values[:10], values)):
         # Whole numbers that only ever grow count the rows, even after some were removed.
         counts_rows = (
             len(values) >= 10 and np.isfinite(values).all() and (np.diff(values) > 0).all()
@@ -115,10 +117,12 @@ def _read_with_rows(path: StrPath, expect: Sequence[str], text: Callable[[str], 
 
 
 def _matrix(table: Table, columns: Sequence[int]) -> NDArray[np.float64]:
-    by_column = np.empty((len(columns), len(table)))
-    for values, column in zip(by_column, columns, strict=True):
-        values[:] = table.numbers(column)
-    return np.ascontiguousarray(by_column.T)
+    by_column = [table.numbers(column) for column in columns]
+    X = np.empty((len(table), len(columns)))
+    step = max(512, 2**17 // len(columns))  # a block that is transposed within the cache
+    for first in range(0, len(X), step):
+        X[first : first + step] = np.array([values[first : first + step] for values in by_column]).T
+    return X
 
 
 def read_feature_table(

@@ -70,7 +70,7 @@ def read_manifest(path: str | os.PathLike[str], need_classes: bool = True) -> li
         table.subset([bool(text) for text in cells[label]]).categories(label)
 
     rows = []
-    for position, number in enumerate(table.cells.index):
+    for position, number in enumerate(table.rows):
         row: dict[int | None, str] = {column: texts[position] for column, texts in cells.items()}
         event_files = [name.strip() for column in scorers for name in row[column].split("|")]
         event_files = [name for name in event_files if name_key(name) not in ("", "n/a")]

@@ -25,17 +25,20 @@ def is_number(cell: str) -> bool:
 def decimal_mark(cells: Iterable[str], separator: str) -> str:
     """Find a table's decimal mark from those cells that leave no doubt about it."""
     sure = {".": 0, ",": 0}
-    doubtful_comma = False
+    doubtful, has_hundreds = set(), False
     for cell in cells:
         mark = max(sure, key=cell.rfind)
-        if mark in cell and cell.count(mark) == 1 and is_number(cell):
+        if mark not in cell:
+            has_hundreds |= len(cell) == 3 and cell.isdigit()
+        elif cell.count(mark) == 1 and is_number(cell):
             if _EITHER.fullmatch(cell):
-                doubtful_comma |= mark == ","
+                doubtful.add(mark)
             else:
                 sure[mark] += 1
-    if not any(sure.values()):
-        return "," if doubtful_comma and separator == ";" else "."
-    return max(sure, key=sure.__getitem__)
+    if any(sure.values()):
+        return max(sure, key=sure.__getitem__)
+    # Semicolons come from places that write 1,25; there 1.250 beside 312 may well be thousands.
+    return "," if separator == ";" and ("," in doubtful or (doubtful and has_hundreds)) else "."
 
 
 def parse_number(cell: str, decimal: str) -> float:

@@ -132,7 +132,7 @@ def find_layout(lines: Sequence[str], expected: Callable[[str], bool]) -> Layout
     names, body = rows[header], rows[header + 1 :]
     units: list[str] = []
     if len(body) > 1 and _is_units_row(body[0]) and any(map(is_number, body[1])):
-        units, body, header = [cell.strip("[]()") for cell in body[0]], body[1:], header + 1
+        units, body, header = [cell.strip("[]()-") for cell in body[0]], body[1:], header + 1
     width = max(len(row) for row in (names, *body))
     top = [row for row in body if any(row)][:3]
     numeric = [
@@ -144,7 +144,7 @@ def find_layout(lines: Sequence[str], expected: Callable[[str], bool]) -> Layout
         for column in range(width)
     ]
     cells = [cell for row in body for cell in row[:_SAMPLED_COLUMNS]]
-    has_commas = any("," in cell for cell in cells)
+    has_commas = separator == ";" or any("," in cell for cell in cells)
     decimal = decimal_mark(cells, separator) if has_commas else "."
     names = [re.sub(r"\s+", " ", name) for name in names]
     return Layout(separator, decimal, names, units, ends[header], header + 2, width, numeric)

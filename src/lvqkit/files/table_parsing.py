@@ -2,11 +2,15 @@
 
 import io
 import re
+import warnings
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from lvqkit.files.names import listed, name_key, split_unit
 from lvqkit.files.table_layout import Layout, find_layout
@@ -16,15 +20,18 @@ from lvqkit.runtime.errors import InputError
 
 MAX_COLUMNS = 100_000
 MAX_CELLS = 500_000_000
-_CELLS_PER_CHUNK = 2_000_000
+_LARGE_BYTES = 2**23
+
+Column = NDArray[Any]
 
 
 def _first_lines(content: bytes) -> list[bytes]:
-    for size in (2**14, 2**19, 2**24):
+    """Return a hundred lines; of a very wide table, a few suffice."""
+    for size, enough in ((2**14, 100), (2**17, 20), (2**19, 5), (2**24, 0)):
         lines = content[:size].splitlines(keepends=True)
         if size >= len(content):
             return lines[:300]
-        if len(lines) > 100:
+        if len(lines) > enough:
             break
     return lines[: min(300, len(lines) - 1)]
 
@@ -52,14 +59,23 @@ def _choose_sheet(path: Path, sheets: dict[str, bytes], expected: Callable[[str]
     return sheets[best[0]] if best else b""
 
 
-def find_table(path: Path, expect: Collection[str]) -> tuple[Layout, bytes, int]:
-    """Return a table's layout, its content as UTF-8, and the byte at which its data begins."""
+class Located(NamedTuple):
+    """A table's content as UTF-8, its layout, and the byte at which its data begins."""
+
+    content: bytes
+    layout: Layout
+    start: int
+    is_verbatim: bool  # whether the file holds just these bytes
+
+
+def find_table(path: Path, expect: Collection[str]) -> Located:
+    """Read a file and find the table in it."""
     keys = {name_key(name) for name in expect}
 
     def expected(name: str) -> bool:
         return name_key(name) in keys
 
-    content = read_bytes(path)
+    content = raw = read_bytes(path)
     if content.startswith(WORKBOOK_SIGNATURES):
         content = _choose_sheet(path, read_sheets(path, content), expected)
     else:
@@ -71,55 +87,81 @@ def find_table(path: Path, expect: Collection[str]) -> tuple[Layout, bytes, int]
     if found is None:
         problem = "has no header" if content[:10000].strip() else "is empty"
         raise InputError(f"{path}: the table {problem}. Its first row must name the columns.")
-    return found[0], content, found[1]
+    return Located(content, *found, content is raw and len(raw) == path.stat().st_size)
 
 
-def parse_cells(
-    path: Path, content: bytes, start: int, layout: Layout, text: list[int]
-) -> pd.DataFrame:
-    """Parse the rows that are not empty; the columns in `text` stay as they are written."""
-    n_lines = max(content.count(b"\n"), content.count(b"\r"))
-    if layout.width > MAX_COLUMNS or layout.width * n_lines > MAX_CELLS:
+def _check_size(path: Path, content: bytes, width: int) -> None:
+    n_lines = max(content.count(end) if end in content else 0 for end in (b"\n", b"\r"))
+    if width > MAX_COLUMNS or width * n_lines > MAX_CELLS:
         raise InputError(
-            f"{path}: {n_lines:,} rows of {layout.width:,} columns are past the limit of "
+            f"{path}: {n_lines:,} rows of {width:,} columns are past the limit of "
             f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Use a part of the table."
         )
-    source = io.BytesIO(content)
-    source.seek(start)
-    try:
-        chunks = pd.read_csv(
-            source,
-            sep=layout.separator,
-            decimal=layout.decimal,
-            header=None,
-            names=range(layout.width + 1),  # one to spare, which shows a row that is too long
-            dtype=dict.fromkeys(text, object) or None,
-            keep_default_na=False,
-            na_values=[""],
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            encoding_errors="replace",
-            low_memory=False,
-            chunksize=max(2000, _CELLS_PER_CHUNK // layout.width),
+    if width * n_lines > 10 * len(content) + 2**21:
+        raise InputError(
+            f"{path}: most rows are far shorter than the longest, of {width:,} cells. "
+            "Remove what is not part of the table."
         )
-        with chunks:
-            cells = pd.concat(list(chunks), ignore_index=True)
+
+
+def _read_csv(path: Path, table: Located, text: list[int]) -> pd.DataFrame:
+    layout = table.layout
+    read = partial(
+        pd.read_csv,
+        sep=layout.separator,
+        decimal=layout.decimal,
+        header=None,
+        names=range(layout.width + 1),  # one to spare, which shows a row that is too long
+        dtype=dict.fromkeys(text, object) or None,
+        keep_default_na=False,
+        na_values=[""],
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        encoding_errors="replace",
+    )
+    source = io.BytesIO(table.content)
+    source.seek(table.start)
+    if len(table.content) < _LARGE_BYTES:
+        return read(source, low_memory=False)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `Table.numbers` sorts these out
+        if table.is_verbatim:  # given a path, recent pandas parses on all cores
+            return read(path, skiprows=layout.first_row - 1, compression=None)
+        return read(source)
+
+
+def parse_cells(path: Path, table: Located, text: list[int]) -> tuple[list[Column], Column]:
+    """Return the columns, and the numbers of the rows that are not empty.
+
+    The columns in `text` stay as they are written.
+    """
+    layout = table.layout
+    _check_size(path, table.content, layout.width)
+    advice = f"Put cells that contain {layout.separator!r} in quotation marks."
+    try:
+        frame = _read_csv(path, table, text)
     except (ValueError, OverflowError) as error:
         place = re.search(r"(line|row) (\d+)", str(error))
-        row = f", row {int(place[2]) + layout.first_row - (place[1] == 'line')}" if place else ""
+        skipped = (
+            0 if table.is_verbatim and len(table.content) >= _LARGE_BYTES else layout.first_row - 1
+        )
+        row = f", row {int(place[2]) + skipped + (place[1] == 'row')}" if place else ""
         raise InputError(
             f"{path}{row}: there are more cells than in the header, or a quotation mark is not "
-            f"closed. Put cells that contain {layout.separator!r} in quotation marks."
+            f"closed. {advice}"
         ) from None
-    cells.index = pd.RangeIndex(layout.first_row, layout.first_row + len(cells))
-    filled = cells.notna().to_numpy()
-    beyond = filled[:, len(layout.names) :].any(axis=1)
-    if beyond.any():
+    columns = [column.to_numpy() for _, column in frame.items()]
+    rows = np.arange(len(frame)) + layout.first_row
+    beyond = [rows[pd.notna(column)] for column in columns[len(layout.names) :]]
+    if any(map(len, beyond)):
         raise InputError(
-            f"{path}, row {cells.index[np.argmax(beyond)]}: there are more cells than the "
-            f"{len(layout.names)} of the header ({listed(layout.names, 5)}). Name every column, "
-            f"and put cells that contain {layout.separator!r} in quotation marks."
+            f"{path}, row {np.concatenate(beyond).min()}: there are more cells than the "
+            f"{len(layout.names)} of the header ({listed(layout.names, 5)}). Name every column. "
+            f"{advice}"
         )
-    used = filled.any(axis=1)
-    cells = cells.iloc[:, : len(layout.names)]
-    return cells if used.all() else cells[used]
+    columns, empty = columns[: len(layout.names)], np.arange(len(rows))
+    for column in columns:
+        empty = empty[pd.isna(column[empty])]
+    if len(empty) == 0:
+        return columns, rows
+    return [np.delete(column, empty) for column in columns], np.delete(rows, empty)

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from lvqkit.files.names import listed, name_key, quoted, split_unit
 from lvqkit.files.numerals import parse_number
-from lvqkit.files.table_parsing import find_table, parse_cells
+from lvqkit.files.table_parsing import Column, find_table, parse_cells
 from lvqkit.files.table_writing import unescape_text
 from lvqkit.runtime.errors import InputError
 
-_SUMMARY_WORDS = ("total", "totals", "grandtotal", "sum", "summe", "gesamt", "mean", "average")
+_SUMMARY_WORDS = ("total", "totals", "grandtotal", "sum", "summe", "gesamt")
+_WORDS_THAT_MAY_BE_LABELS = ("mean", "average")
 
 
 def _clean(text: str) -> str:
@@ -27,20 +28,21 @@ def _clean(text: str) -> str:
 
 @dataclass
 class Table:
-    """A table's cells, by column number; the index of `cells` holds the rows' numbers in the file.
+    """A table's `columns`, and the number that each of its `rows` has in the file.
 
     Cells become numbers or text on request, and a cell that cannot is refused with its place.
     """
 
     path: Path
     names: list[str]
-    cells: pd.DataFrame
+    columns: list[Column]
+    rows: Column
     decimal: str = "."
     units_row: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
-        return len(self.cells)
+        return len(self.rows)
 
     @cached_property
     def _columns_by_key(self) -> dict[str, list[int]]:
@@ -82,7 +84,8 @@ class Table:
 
     def subset(self, keep: Sequence[bool] | NDArray[np.bool_]) -> "Table":
         """Return the rows for which `keep` is true."""
-        return replace(self, cells=self.cells[np.asarray(keep, dtype=bool)])
+        keep = np.asarray(keep, dtype=bool)
+        return replace(self, columns=[cells[keep] for cells in self.columns], rows=self.rows[keep])
 
     def unit(self, column: int) -> str:
         """The unit in a column's heading or in the row below it, or an empty string."""
@@ -91,19 +94,20 @@ class Table:
 
     def refuse(self, position: int, column: int, problem: str) -> NoReturn:
         """Raise an error that gives a cell's place and content, followed by `problem`."""
-        row = self.cells.iloc[position]
-        found = "the empty cell" if pd.isna(row[column]) else quoted(str(row[column]))
+        cell = self.columns[column][position]
+        found = "the empty cell" if pd.isna(cell) else quoted(str(cell))
         name = quoted(self.names[column]) if self.names[column] else column + 1
-        message = f"{self.path}, row {row.name}, column {name}: {found} {problem}."
-        if row.count() == 1 and len(row) > 2:
-            message += f" The row holds only {quoted(str(row.dropna().iloc[0]))}."
+        message = f"{self.path}, row {self.rows[position]}, column {name}: {found} {problem}."
+        filled = [cells[position] for cells in self.columns if pd.notna(cells[position])]
+        if len(filled) == 1 and len(self.columns) > 2:
+            message += f" The row holds only {quoted(str(filled[0]))}."
         raise InputError(message)
 
     def numbers(self, column: int, allow_missing: bool = False) -> NDArray[np.float64]:
         """Read a column as finite numbers; with `allow_missing`, NaN and infinity may occur."""
-        cells = self.cells[column]
+        cells = self.columns[column]
         if cells.dtype.kind in "fiu":
-            values = cells.to_numpy(np.float64)
+            values = cells.astype(np.float64, copy=False)
         else:
             values = np.empty(len(cells))
             for position, cell in enumerate(cells.tolist()):
@@ -119,7 +123,7 @@ class Table:
 
     def texts(self, column: int) -> list[str]:
         """Read a column as text without surrounding spaces; an empty cell gives ''."""
-        codes, spellings = pd.factorize(self.cells[column])
+        codes, spellings = pd.factorize(self.columns[column])
         cleaned = [*(_clean(str(spelling)) for spelling in spellings), ""]
         return [cleaned[code] for code in codes]
 
@@ -137,11 +141,11 @@ class Table:
                 self.refuse(
                     texts.index(text),
                     column,
-                    f"differs from {quoted(other)} in row {self.cells.index[texts.index(other)]} "
+                    f"differs from {quoted(other)} in row {self.rows[texts.index(other)]} "
                     "only in letter case, spacing, a full stop or zeros. Spell them alike if they "
                     "are the same, and clearly apart if not",
                 )
-        if self.cells[column].nunique() > len(first_spelling):
+        if len(pd.unique(self.columns[column])) > len(first_spelling):
             self.notes.append(
                 f"Values of {quoted(self.names[column])} that differ only in surrounding spaces "
                 "or in how an accent is stored are read as one."
@@ -152,17 +156,21 @@ class Table:
 def _refuse_summary_row(table: Table) -> None:
     if len(table) < 2:
         return
-    for column in range(min(3, len(table.names))):
-        cells = table.cells[column]
-        last = cells.iloc[-1]
-        is_summary = isinstance(last, str) and name_key(last.rstrip(": ")) in _SUMMARY_WORDS
-        if is_summary and (cells == last).sum() == 1:
+    has_empty_cell = any(pd.isna(cells[-1]) for cells in table.columns[:10])
+    words = _SUMMARY_WORDS + (_WORDS_THAT_MAY_BE_LABELS if has_empty_cell else ())
+    for column, cells in enumerate(table.columns[:3]):
+        last = cells[-1]
+        if (
+            isinstance(last, str)
+            and name_key(last.rstrip(": ")) in words
+            and (cells == last).sum() == 1
+        ):
             table.refuse(len(table) - 1, column, "begins a row of totals. Remove the row")
 
 
 def read_header(path: Path, expect: Collection[str] = ()) -> list[str]:
     """Read a table's column names, without parsing its rows."""
-    return [_clean(name) for name in find_table(path, expect)[0].names]
+    return [_clean(name) for name in find_table(path, expect).layout.names]
 
 
 def read_table(
@@ -182,14 +190,14 @@ def read_table(
         Whether to keep cells as written even if they look like numbers, as the subject `01` does.
     """
     path = Path(path)
-    layout, content, start = find_table(path, expect)
+    located = find_table(path, expect)
+    layout = located.layout
     names = [_clean(name) for name in layout.names]
     as_text = [
         column
         for column, name in enumerate(names)
         if not layout.numeric[column] or (text(name) if callable(text) else text)
     ]
-    cells = parse_cells(path, content, start, layout, as_text)
-    table = Table(path, names, cells, layout.decimal, layout.units)
+    table = Table(path, names, *parse_cells(path, located, as_text), layout.decimal, layout.units)
     _refuse_summary_row(table)
     return table

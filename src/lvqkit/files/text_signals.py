@@ -9,10 +9,21 @@ from numpy.typing import NDArray
 from lvqkit.files.names import listed, split_unit
 from lvqkit.files.signals import ArrayRecording
 from lvqkit.files.tables import Table, read_table
-from lvqkit.files.units import to_seconds
+from lvqkit.files.units import to_base_unit, to_seconds
 from lvqkit.runtime.errors import InputError
 
-TIME_NAMES = ("time", "t", "timestamp", "zeit", "seconds")
+TIME_NAMES = ("time", "t", "timestamp", "zeit", "seconds", "time_s", "time_ms")
+
+
+def _label_and_unit(table: Table, column: int) -> tuple[str, str]:
+    """Read a heading like `COPx [cm]` or `COPx_cm`."""
+    label, unit = split_unit(table.names[column])[0], table.unit(column)
+    name, _, ending = label.rpartition("_")
+    # In EOG_V or EOG_H the letter is a direction.
+    is_unit = ending in ("s", "N", "m") or (
+        len(ending) > 1 and (to_base_unit(ending) or to_seconds(ending))
+    )
+    return (name, ending) if name and is_unit and not unit else (label, unit)
 
 
 def _times(table: Table, column: int) -> NDArray[np.float64]:
@@ -22,7 +33,7 @@ def _times(table: Table, column: int) -> NDArray[np.float64]:
         raise InputError(f"{table.path}: a signal needs at least two rows of samples.")
     if (steps <= 0).any():
         table.refuse(int(np.argmax(steps <= 0)) + 1, column, "is not later than the time above it")
-    unit = table.unit(column)
+    unit = _label_and_unit(table, column)[1]
     factor = to_seconds(unit or "s")
     if factor is None or (not unit and steps.min() >= 1):
         raise InputError(
@@ -76,8 +87,9 @@ class TextRecording(ArrayRecording):
                 data[position] = table.numbers(column, allow_missing=True)
             except InputError as error:  # only a fault if this signal is asked for
                 self._faults[position] = str(error)
-        labels = [split_unit(table.names[column])[0] for column in columns]
-        super().__init__(data, rate, labels, [table.unit(column) for column in columns], str(path))
+        headings = [_label_and_unit(table, column) for column in columns]
+        labels, units = [label for label, _ in headings], [unit for _, unit in headings]
+        super().__init__(data, rate, labels, units, str(path))
         self.spans = spans or self.spans
 
     def _check_readable(self, position: int) -> None:

@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import re
 import zipfile
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from lvqkit.files.text import check_size
 from lvqkit.runtime.errors import InputError
 
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx, xlsb and ods; xls
+MAX_WORKBOOK_CELLS = 20_000_000
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,9})(\d{1,12})"[^<>]*(?<!/)>')
 
 
 def _as_text(cell: object) -> object:
@@ -24,6 +27,26 @@ def _as_text(cell: object) -> object:
     return getattr(cell, "value", cell)  # an error such as #REF! must not pass for an empty cell
 
 
+def _check_extent(path: Path, archive: zipfile.ZipFile) -> None:
+    """Refuse a stray cell far from the table: calamine would allocate all cells up to it."""
+    check_size(path, sum(member.file_size for member in archive.infolist()))
+    for name in archive.namelist():
+        if not (name.startswith("xl/worksheets/") and name.endswith(".xml")):
+            continue
+        # Cells that only carry a format close their tag at once, and take no memory.
+        places = _FILLED_CELL.findall(archive.read(name))
+        letters = max(
+            {column for column, _ in places}, key=lambda text: (len(text), text), default=b""
+        )
+        width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+        height = max(map(int, {row for _, row in places}), default=0)
+        if width * height > MAX_WORKBOOK_CELLS:
+            raise InputError(
+                f"{path}: a sheet reaches column {letters.decode()} and row {height:,}, past the "
+                f"limit of {MAX_WORKBOOK_CELLS:,} cells. Remove stray cells, or save it as CSV."
+            )
+
+
 def read_sheets(path: Path, raw: bytes) -> dict[str, bytes]:
     """Return each visible sheet that has content as tab-separated UTF-8, by its name."""
     import python_calamine as calamine
@@ -32,7 +55,7 @@ def read_sheets(path: Path, raw: bytes) -> dict[str, bytes]:
     try:
         if raw.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-                check_size(path, sum(member.file_size for member in archive.infolist()))
+                _check_extent(path, archive)
         workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(raw))
         for sheet in workbook.sheets_metadata:
             if (sheet.visible, sheet.typ) != (

@@ -1,0 +1,139 @@
+"""The columns of an event sheet, under the names that people give them."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from lvqkit.files.event_times import DAY, TimeBase, Times, read_times
+from lvqkit.files.names import listed, name_key
+from lvqkit.files.signals import events_frame
+from lvqkit.files.tables import Table, read_table
+from lvqkit.files.units import to_seconds
+from lvqkit.runtime.errors import InputError
+
+UNTYPED = "event"
+
+_ONSET = (
+    "onset",
+    "onset time",
+    "start",
+    "start time",
+    "begin",
+    "beginn",
+    "from",
+    "time",
+    "clock time",
+)
+_DURATION = ("duration", "dur", "length", "dauer")
+_END = ("end", "end time", "stop", "stop time", "offset", "ende", "to")
+_TYPE = ("trial_type", "event type", "type", "event", "label", "description", "annotation", "value")
+_OPTIONAL = {
+    "scorer": ("scorer", "rater", "annotator"),
+    "file": ("file", "filename", "recording"),
+    "subject": ("subject", "subject id", "participant", "participant id"),
+}
+_UNIT_SUFFIXES = ("", "s", "sec", "seconds", "ms", "min")
+_ROUNDING_SECONDS = 1.0
+
+
+class _TimeColumn(NamedTuple):
+    position: int
+    unit: str
+
+
+def _find_times(table: Table, names: tuple[str, ...]) -> _TimeColumn | None:
+    for name in names:
+        for suffix in _UNIT_SUFFIXES:
+            column = table.find(name + suffix, units=True)
+            if column is not None:
+                return _TimeColumn(column, table.unit(column) or suffix)
+    return None
+
+
+def _read_lengths(table: Table, onset: _TimeColumn, names: tuple[str, ...]) -> Times | None:
+    """Read the column of durations or of ends, if there is one."""
+    column = _find_times(table, names)
+    if column is None:
+        return None
+    times = read_times(table, *column)
+    if not column.unit and times.base == "elapsed" and to_seconds(onset.unit) not in (None, 1):
+        raise InputError(
+            f"{table.path}: the onsets are in {onset.unit}, and {table.names[column.position]!r} "
+            f"names no unit. Add '[s]' or '[{onset.unit}]' to its name."
+        )
+    return times
+
+
+def _durations(
+    table: Table, onset: _TimeColumn, onsets: Times, notes: list[str]
+) -> NDArray[np.float64]:
+    stated, ends = _read_lengths(table, onset, _DURATION), _read_lengths(table, onset, _END)
+    if stated is None and ends is None:
+        if odd := [name for name in table.names if re.match("dur|dauer|end|stop", name_key(name))]:
+            raise InputError(
+                f"{table.path}: the meaning or unit of the column {odd[0]!r} is not clear. Name "
+                "it 'duration [s]' or 'end [s]' (or ms, min, h), or remove it."
+            )
+        notes.append(f"{table.path.name} has no column 'duration' or 'end'; its events are marks")
+    durations = np.full(len(table), np.nan) if stated is None else stated.seconds
+    if ends is not None and (ends.base == "elapsed") == (onsets.base == "elapsed"):
+        lengths = np.round(ends.seconds - onsets.seconds, 6)
+        if onsets.base != "elapsed":
+            lengths = np.where(
+                lengths < -DAY / 2, np.round(lengths + DAY, 6), lengths
+            )  # past midnight
+        _refuse_rows(
+            table, abs(lengths - durations) > _ROUNDING_SECONDS, "duration and end disagree"
+        )
+        durations = np.where(np.isnan(durations), lengths, durations)
+    elif ends is not None and (np.isnan(durations) & ~np.isnan(ends.seconds)).any():
+        raise InputError(f"{table.path}: give starts and ends alike, as numbers or as hh:mm:ss.")
+    _refuse_rows(table, durations < 0, "the event ends before it starts")
+    tiny = (durations > 0) & (durations < 0.01)
+    if len(table) > 1 and tiny.all() and np.ptp(onsets.seconds) < 2:
+        raise InputError(
+            f"{table.path}: the times look like fractions of a day, as a spreadsheet stores them. "
+            "Format the cells as hh:mm:ss, or give seconds."
+        )
+    return np.nan_to_num(durations)
+
+
+def _refuse_rows(table: Table, faulty: NDArray[np.bool_], problem: str) -> None:
+    if faulty.any():
+        raise InputError(f"{table.path}, row {table.rows[faulty][0]}: {problem}. Correct it.")
+
+
+def _types(table: Table) -> list[str]:
+    """Read the first column of types that is not blank throughout."""
+    for column in map(table.find, _TYPE):
+        types = [] if column is None else [text or "n/a" for text in table.texts(column)]
+        if set(types) - {"n/a"}:
+            return types
+    return [UNTYPED] * len(table)
+
+
+def read_event_columns(path: Path) -> tuple[pd.DataFrame, TimeBase, list[str]]:
+    """Return a sheet's events, what their onsets count from, and notes."""
+    timed = [name + suffix for name in (*_ONSET, *_DURATION, *_END) for suffix in _UNIT_SUFFIXES]
+    optional = [name for names in _OPTIONAL.values() for name in names]
+    table = read_table(path, expect=[*timed, *_TYPE, *optional], text=True)
+    onset = _find_times(table, _ONSET)
+    if onset is None:
+        raise InputError(
+            f"{path}: there is no column 'onset' or 'start'. The header has {listed(table.names)}."
+        )
+    onsets, notes = read_times(table, *onset), table.notes
+    events = events_frame(onsets.seconds, _durations(table, onset, onsets, notes), _types(table))
+    for name, spellings in _OPTIONAL.items():
+        column = table.find(*spellings)
+        if column is not None and any(table.texts(column)):
+            events[name] = table.categories(column)
+    untimed = np.isnan(onsets.seconds)
+    if untimed.any():
+        rows = listed(table.rows[untimed]).replace("'", "")
+        notes.append(f"{path.name}: events without an onset are left out (row {rows})")
+    return events[~untimed], onsets.base, notes
