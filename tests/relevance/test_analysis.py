@@ -6,7 +6,7 @@ import pytest
 from lvqkit import InputError
 from lvqkit.relevance import RELEVANCE_METHODS, analyse_relevance
 from lvqkit.relevance.analysis import relevance_methods
-from lvqkit.validation import LabelledData, make_splits
+from lvqkit.validation import LabelledData, compare, make_splits
 
 QUICK = {"tune": False, "n_jobs": 1, "fixed": {"grlvq": {"n_prototypes": 4, "n_epochs": 30}}}
 ROWS = np.arange(240)
@@ -79,7 +79,7 @@ def test_prototypes_are_given_in_the_features_own_units(found):
 
 @pytest.mark.parametrize("method", sorted(set(RELEVANCE_METHODS) - {"grlvq"}))
 def test_every_method_finds_the_planted_features(method):
-    brief = {"n_steps": 2000} if method in ("rlvq", "dslvq") else {"n_epochs": 30}
+    brief = {"n_steps": 20_000} if method in ("rlvq", "dslvq") else {"n_epochs": 30}
     if method == "ga-olvq1":
         brief = {"population": 16, "generations": 8, "n_steps": 400}
     fixed = {method: {"n_prototypes": 8, **brief}}
@@ -111,3 +111,9 @@ def test_what_cannot_work_is_refused_with_the_reason(options, message):
 def test_one_feature_is_refused():
     with pytest.raises(InputError, match="only one feature"):
         analyse_relevance(ROWS[:, None], ROWS % 2)
+
+
+def test_errors_and_relevances_are_those_of_a_comparison_with_the_same_seed(found):
+    compared = compare(planted(), methods="grlvq", **QUICK)["grlvq", "holdout"]
+    assert compared.test_error == pytest.approx(found.test_error)
+    np.testing.assert_allclose(compared.relevances, found.relevances)

@@ -6,7 +6,6 @@ from lvqkit.relevance import PruningCurve
 from lvqkit.relevance.chance import beats_guessing
 from lvqkit.relevance.pruning import prunable_units
 from lvqkit.relevance.stability import stability
-from lvqkit.relevance.summary import leading
 
 
 def test_stability_agrees_with_scipy_and_with_counting():
@@ -41,8 +40,10 @@ def test_many_features_are_pruned_in_ten_steps_from_one_to_all():
     [
         ([0.30, 0.11, 0.10, 0.10], 2),
         ([0.10, 0.30, 0.10, 0.10], 3),  # a lucky dip does not count
+        ([0.30, 0.10, 0.115, 0.10], 2),  # nor does a small bump
         ([0.30, 0.20, 0.15, 0.10], 4),
-        ([0.05, 0.05, 0.08, 0.10], 1),
+        ([0.09, 0.09, 0.10, 0.10], 1),
+        ([0.20, 0.105, 0.10, 0.30], 2),  # fewer are better, so the lowest error is the measure
     ],
 )
 def test_enough_is_where_the_error_stays_within_a_point_of_the_full_one(errors, enough):
@@ -61,10 +62,3 @@ def test_enough_is_where_the_error_stays_within_a_point_of_the_full_one(errors, 
 )
 def test_beating_guessing_takes_more_than_a_lower_mean(errors, n_test, beats):
     assert beats_guessing(errors, n_test, 4 * n_test, 0.5) is beats
-
-
-def test_neighbouring_leading_bands_are_named_as_a_range():
-    names = [f"{channel}_{band}Hz" for channel in ("C3", "O1") for band in range(1, 13)]
-    relevances = np.ones(24)
-    relevances[[14, 20, 21, 22]] = 9
-    assert leading(names, relevances) == "the channel O1 and the bands at 3, 9–11 Hz"

@@ -58,7 +58,7 @@ def test_copies_of_a_row_keep_one_label():
 def test_p_values_equal_the_step_down_procedure_written_out():
     values = np.random.default_rng(0).random((40, 6))
     values[0] += np.linspace(0, 1.5, 6)
-    scores = (values - values.mean(axis=0)) / values.std(axis=0)
+    scores = values - values.mean(axis=0)
     expected, left, highest = np.empty(6), list(np.argsort(-scores[0])), 0
     while left:
         highest = max(highest, np.mean(scores[:, left].max(axis=1) >= scores[0, left[0]]))
@@ -70,6 +70,15 @@ def test_without_an_effect_at_most_one_arrangement_in_twenty_marks_any_of_many_f
     values = np.random.default_rng(0).lognormal(0, np.linspace(0.1, 2, 300), size=(100, 300))
     marks = [(adjusted_p_values(np.roll(values, n, axis=0)) <= 0.05).any() for n in range(100)]
     assert sum(marks) == 5
+
+
+def test_a_method_that_scatters_more_under_true_labels_marks_only_the_real_effect():
+    random = np.random.default_rng(0)
+    values, halves = random.normal(1, 0.01, (100, 300)), random.normal(1, 0.03, (2, 300))
+    values[0] = random.normal(1, 0.03, 300)
+    values[0, 7] = halves[:, 7] = 1.3
+    assert (adjusted_p_values(values) <= 0.05).sum() > 10
+    assert np.flatnonzero(adjusted_p_values(values, halves) <= 0.05).tolist() == [7]
 
 
 def test_relevances_that_never_move_are_not_significant():

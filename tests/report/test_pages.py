@@ -9,10 +9,12 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_blobs
 
+from lvqkit.relevance import Stability
 from lvqkit.report import page as page_module
 from lvqkit.report.advice import advice, finding
 from lvqkit.report.blocks import Chart
 from lvqkit.report.comparison import comparison_report
+from lvqkit.report.leading import leading
 from lvqkit.report.relevance import relevance_report
 from lvqkit.report.scan import scan_report
 from lvqkit.report.style import plain
@@ -75,8 +77,35 @@ def test_the_detector_figures_are_pooled_over_the_subjects():
 
 
 def test_the_leading_channel_and_band_are_named():
-    assert f"most weight to the channel {CHANNEL} and the band at 6 Hz" in text_of(
+    assert f"most weight to the channel {CHANNEL}, and the band at 6 Hz" in text_of(
         page("comparison")
+    )
+
+
+def test_neighbouring_leading_bands_are_named_as_a_range():
+    relevances = np.ones(24)
+    relevances[[14, 20, 21, 22]] = 9
+    names = examples.spectral_names(["C3", "O1"], 12)
+    assert leading(names, relevances) == "the channel O1, and the bands at 3 and 9–11 Hz"
+
+
+def test_relevances_that_differ_from_split_to_split_are_not_interpreted(words_only, monkeypatch):
+    random = np.random.default_rng(0)
+    monkeypatch.setattr(examples, "peaked", lambda d, n: random.dirichlet(np.ones(d), n))
+    data = examples.two_classes([f"x{n}" for n in range(20)])
+    text = text_of(comparison_report(examples.comparison_of(data, "lda")))
+    assert "most weight" not in text
+    assert "differ much from split to split" in text
+
+
+def test_advice_follows_the_most_reproducible_of_the_methods_with_a_low_error():
+    analysis = examples.analysis_of(examples.two_classes(list("abcd")))
+    (shaky,) = analysis.results
+    firm = replace(shaky, method="grlvq", test_error=0.11, across_halves=shaky.across_splits)
+    poor = replace(firm, method="rlvq", test_error=0.3, across_halves=Stability(1, 1, 1, 1))
+    assert finding(replace(analysis, results=(shaky, firm, poor))).startswith("grlvq relies")
+    assert "not reproducible" in finding(
+        replace(analysis, results=(replace(shaky, significance=None),))
     )
 
 
@@ -143,7 +172,7 @@ def test_a_scan_with_no_result_gives_the_reason():
 def test_advice_names_the_fewest_channels_and_warns_of_an_unstable_ranking():
     data = examples.two_classes(examples.spectral_names(["C3", "Cz", "O1"], 2))
     sentences = advice(examples.analysis_of(data))
-    assert sentences[0].startswith("2 of the 3 channels are enough, with 10.0% error")
+    assert sentences[0].startswith("2 of the 3 channels are enough: 10.0% error")
     assert "Keep O1 and C" in sentences[0]
     assert "(O1_2Hz)" in sentences[2]
     assert sentences[3].startswith("Expect another ranking")
@@ -152,7 +181,7 @@ def test_advice_names_the_fewest_channels_and_warns_of_an_unstable_ranking():
 def test_a_model_that_learnt_nothing_gives_no_advice_to_drop_anything(words_only):
     analysis = examples.analysis_of(examples.two_classes(list("abcd")), has_learnt=False)
     assert finding(analysis).startswith("Do not interpret these relevances")
-    assert "are enough," not in text_of(relevance_report(analysis))
+    assert "are enough" not in text_of(relevance_report(analysis))
 
 
 def test_a_figure_is_the_same_whatever_the_users_settings_and_leaves_them_alone():

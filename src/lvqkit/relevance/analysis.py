@@ -20,7 +20,6 @@ from lvqkit.relevance.results import (
     PruningCurve,
     RelevanceAnalysis,
     Significance,
-    Stability,
 )
 from lvqkit.relevance.shuffling import LabelShuffle
 from lvqkit.relevance.significance import significance
@@ -31,6 +30,7 @@ from lvqkit.runtime.progress import say
 from lvqkit.runtime.seeds import task_seed
 from lvqkit.validation.data import LabelledData
 from lvqkit.validation.methods import METHOD_SETS, known_names, resolve_methods
+from lvqkit.validation.results import Floats
 from lvqkit.validation.settings import Fixed, check_settings
 from lvqkit.validation.splits import Split, make_splits, split_notes
 from lvqkit.validation.summary import majority_error, mean_and_sd
@@ -140,9 +140,9 @@ class _Run:
 
     def analyse(self, tune: bool, shuffles: int) -> MethodRelevance:
         if self.method == fits.SEARCH:
-            searches = len(self.splits) + 3 + shuffles + bool(shuffles)
+            searches = len(self.splits) + 3 + shuffles + 3 * bool(shuffles)
             say(f"{self.method}: {searches} genetic searches; Ctrl-C keeps the finished work.")
-        tasks = [(*split, self._seed(n), tune) for n, split in enumerate(self.splits)]
+        tasks = [(*split, self._split_seed(n), tune) for n, split in enumerate(self.splits)]
         full = self._map(fits.fit_split, tasks, self.fixed, "splits")
         relevances = np.array([fit["relevances"] for fit in full])
         errors = [fit["error"] for fit in full]
@@ -152,6 +152,7 @@ class _Run:
         n_train = float(np.mean([len(split.train) for split in self.splits]))
         guessing = majority_error(self.data)
         (view,) = self._map(fits.fit_view, [self._seed("all")], usual, "all rows")
+        halves = self._halves(usual, 1 if self.method == fits.SEARCH else _HALVINGS)
         return MethodRelevance(
             self.method,
             relevances,
@@ -159,15 +160,16 @@ class _Run:
             has_learnt=beats_guessing(errors, float(np.mean(n_test)), n_train, guessing),
             parameters=tuple(parameters),
             across_splits=stability(combinations(relevances, 2)),
-            across_halves=self._halves(usual),
+            across_halves=None if halves is None else stability(halves),
             significance=self._significance(shuffles) if shuffles else None,
             pruning=self._pruning(full, relevances.mean(axis=0)),
             model=ModelView(**view),
         )
 
-    def _halves(self, parameters: fits.Parameters) -> Stability | None:
+    def _halves(self, parameters: fits.Parameters, count: int) -> Floats | None:
+        """Relevances of `count` pairs of separate halves, of shape (count, 2, n_features)."""
         halvings = []
-        for number in range(1 if self.method == fits.SEARCH else _HALVINGS):
+        for number in range(count):
             seed = self._seed("halves", number)
             try:
                 halvings += make_splits(
@@ -178,7 +180,7 @@ class _Run:
         halves = [rows for halving in halvings for rows in halving]
         tasks = [(rows, rows, self._seed("half", n)) for n, rows in enumerate(halves)]
         found = self._map(fits.fit_relevances, tasks, parameters, "halves")
-        return stability(zip(found[::2], found[1::2], strict=True))
+        return np.reshape(found, (count, 2, -1))
 
     def _significance(self, shuffles: int) -> Significance:
         shuffle, rows = LabelShuffle(self.data), np.arange(len(self.data))
@@ -189,13 +191,15 @@ class _Run:
         found = self._map(fits.fit_relevances, tasks, self.fixed, "shuffled labels")
         codes = self.data.codes
         changed = float(np.mean([np.mean(codes[labels] != codes) for labels in sources[1:]]))
-        return significance(np.array(found), self.data.feature_names, shuffle.scheme, changed)
+        halves = self._halves(self.fixed, 1)
+        pair, names = None if halves is None else halves[0], self.data.feature_names
+        return significance(np.array(found), pair, names, shuffle.scheme, changed)
 
-    def _pruning(self, full: list[dict[str, Any]], mean: np.ndarray) -> dict[str, PruningCurve]:
+    def _pruning(self, full: list[dict[str, Any]], mean: Floats) -> dict[str, PruningCurve]:
         curves = {}
         for units in prunable_units(self.data.feature_names):
             tasks = [
-                (*split, self._seed(n), fit, units.columns(fit["relevances"], count))
+                (*split, self._split_seed(n), fit, units.columns(fit["relevances"], count))
                 for n, (split, fit) in enumerate(zip(self.splits, full, strict=True))
                 for count in units.counts
             ]
@@ -208,6 +212,10 @@ class _Run:
                 tuple(units.names[index] for index in units.order(mean)),
             )
         return curves
+
+    def _split_seed(self, number: int) -> int:
+        """That of `compare`, so that both give the same errors and relevances."""
+        return task_seed(self.seed, self.protocol, number)
 
     def _seed(self, *path: int | str) -> int:
         return task_seed(self.seed, "relevance", *path)

@@ -15,6 +15,10 @@ from lvqkit.validation.results import Floats, Rows
 ALPHA = 0.05
 #: Pruning loses nothing while the error rises by no more than this.
 TOLERANCE = 0.01
+#: A difference in error that is too large to ignore.
+CLEAR_GAP = 0.02
+#: Correlations between relevances from different data.
+STABLE, PARTLY_STABLE = 0.7, 0.4
 
 
 @dataclass(frozen=True)
@@ -96,10 +100,21 @@ class PruningCurve:
         return np.asarray(self.errors.std(axis=0, ddof=1))
 
     @property
+    def helps(self) -> bool:
+        """Whether some count has an error more than two points below the full one."""
+        return bool(self.mean.min() < self.mean[-1] - CLEAR_GAP)
+
+    @property
     def enough(self) -> int:
-        """The smallest count from which on the error is at most a point above the full one."""
-        worse = np.flatnonzero(self.mean > self.mean[-1] + TOLERANCE + 1e-12)
-        return int(self.counts[worse[-1] + 1 if len(worse) else 0])
+        """The smallest count whose error is at most a point above the full one.
+
+        Where pruning `helps`, the lowest error is the measure instead. A dip does not count if
+        some larger count is more than two points above the measure.
+        """
+        last = int(np.argmin(self.mean)) if self.helps else len(self.counts) - 1
+        excess = self.mean[: last + 1] - self.mean[last] - 1e-12
+        worst_from_here = np.maximum.accumulate(excess[::-1])[::-1]
+        return int(self.counts[np.argmax((excess <= TOLERANCE) & (worst_from_here <= CLEAR_GAP))])
 
     def error_at(self, count: int) -> float:
         """The error with `count` kept, which is one of `counts`."""
@@ -167,6 +182,11 @@ class MethodRelevance:
         return np.asarray(self.relevances.mean(axis=0))
 
     @property
+    def agreement(self) -> float:
+        """The correlation across halves or, where there are none, across splits."""
+        return (self.across_halves or self.across_splits).correlation
+
+    @property
     def ranks(self) -> Rows:
         """Each feature's place by mean relevance; 1 is the highest."""
         return np.argsort(np.argsort(-self.mean, kind="stable")) + 1
@@ -188,5 +208,7 @@ class RelevanceAnalysis:
 
     @property
     def best(self) -> MethodRelevance:
-        """The method with the lowest test error."""
-        return min(self.results, key=lambda result: result.test_error)
+        """The most reproducible of the methods within two points of the lowest error."""
+        lowest = min(result.test_error for result in self.results)
+        close = [result for result in self.results if result.test_error <= lowest + CLEAR_GAP]
+        return max(close, key=lambda result: (result.has_learnt, result.agreement))

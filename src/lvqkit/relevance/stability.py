@@ -9,7 +9,7 @@ from lvqkit.relevance.results import Stability
 from lvqkit.validation.results import Floats
 
 
-def stability(pairs: Iterable[tuple[Floats, Floats]]) -> Stability:
+def stability(pairs: Iterable[tuple[Floats, Floats] | Floats]) -> Stability:
     """The mean agreement of pairs of relevance vectors.
 
     >>> stability([(np.array([0.6, 0.3, 0.1]), np.array([0.5, 0.4, 0.1]))]).top_overlap

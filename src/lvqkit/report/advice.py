@@ -2,20 +2,28 @@
 
 import numpy as np
 
-from lvqkit.relevance.results import ALPHA, MethodRelevance, PruningCurve, RelevanceAnalysis
-from lvqkit.relevance.summary import leading, name_bands, name_channels
+from lvqkit.relevance.results import (
+    ALPHA,
+    PARTLY_STABLE,
+    STABLE,
+    MethodRelevance,
+    PruningCurve,
+    RelevanceAnalysis,
+)
+from lvqkit.report.leading import leading, name_bands, name_channels
 from lvqkit.report.protocols import tested_on
 from lvqkit.report.wording import counted, listed, percent
 from lvqkit.signals.names import spectral_layout
 
-# Correlations between the relevances of independent halves of the data.
-_STABLE, _PARTLY_STABLE = 0.7, 0.4
 _TOO_FEW_CHANGES = 0.05
 
 
 def finding(analysis: RelevanceAnalysis) -> str:
-    """What the method with the lowest error relies on, or that it has learnt nothing."""
+    """What the best method relies on, or why that cannot be said."""
     best = analysis.best
+    is_significant = best.significance is not None and best.significance.significant.any()
+    if best.has_learnt and best.agreement < PARTLY_STABLE and not is_significant:
+        return f"{best.method} tells the classes apart, but its relevances are not reproducible."
     if best.has_learnt:
         return f"{best.method} relies most on {leading(analysis.data.feature_names, best.mean)}."
     return (
@@ -26,7 +34,7 @@ def finding(analysis: RelevanceAnalysis) -> str:
 
 
 def advice(analysis: RelevanceAnalysis) -> list[str]:
-    """What to keep and what to trust, by the method with the lowest error."""
+    """What to keep and what to trust, by the best method."""
     best = analysis.best
     if not best.has_learnt:
         return [
@@ -46,15 +54,12 @@ def _what_to_keep(curve: PruningCurve) -> str:
             f"Keep all {total:,} {curve.unit}s: with {fewer:,}, the error rises from {full} "
             f"to {percent(curve.error_at(fewer))}."
         )
-    sentence = (
-        f"{count:,} of the {total:,} {curve.unit}s {'is' if count == 1 else 'are'} enough, with "
-        f"{percent(curve.error_at(count))} error against {full} with all. Keep "
+    verdict = "enough" + ", and better than all" * curve.helps
+    return (
+        f"{count:,} of the {total:,} {curve.unit}s {'is' if count == 1 else 'are'} {verdict}: "
+        f"{percent(curve.error_at(count))} error, against {full} with all. Keep "
         f"{listed(curve.ranking[:count], 16 if curve.unit == 'channel' else 6)}."
     )
-    lowest = int(curve.counts[np.argmin(curve.mean)])
-    if curve.error_at(lowest) < curve.error_at(count) - 0.02:
-        sentence += f" The best {lowest:,} do better still: {percent(curve.error_at(lowest))}."
-    return sentence
 
 
 def significant_in_words(analysis: RelevanceAnalysis, result: MethodRelevance) -> str:
@@ -90,8 +95,8 @@ def _stability(result: MethodRelevance) -> str:
     if (halves := result.across_halves) is None:
         return "The data is too small to check the ranking on independent halves."
     evidence = f"relevances from separate halves of the data correlate at {halves.correlation:.2f}"
-    if halves.correlation >= _STABLE:
+    if halves.correlation >= STABLE:
         return f"The pattern is stable: {evidence}."
-    if halves.correlation >= _PARTLY_STABLE:
+    if halves.correlation >= PARTLY_STABLE:
         return f"Trust the broad pattern, not the order of single features: {evidence}."
     return f"Expect another ranking in another study: {evidence}."

@@ -1,16 +1,20 @@
 """The opening of a comparison: its result in plain words."""
 
+from itertools import combinations
+
 import numpy as np
 
 from lvqkit.detection.results import DetectorValidation
 from lvqkit.relevance.chance import beats_guessing
-from lvqkit.relevance.summary import leading
+from lvqkit.relevance.results import PARTLY_STABLE
+from lvqkit.relevance.stability import stability
 from lvqkit.report.blocks import Block, Bullets, Tiles
 from lvqkit.report.data import describe, left_out_sentence
+from lvqkit.report.leading import leading
 from lvqkit.report.protocols import tested_on
 from lvqkit.report.provenance import Provenance
 from lvqkit.report.wording import decimal, listed, percent
-from lvqkit.validation.results import Comparison, MethodResult
+from lvqkit.validation.results import Comparison, Floats, MethodResult
 
 
 def answer(
@@ -96,8 +100,9 @@ def _known_subjects(comparison: Comparison, best: MethodResult) -> list[str]:
     points = []
     if holdout := holdout_beside(comparison, best):
         points.append(
-            f"On new data from subjects it was trained on, its error is "
-            f"{percent(holdout.test_error)}. For new people, quote {percent(best.test_error)}."
+            f"On new data from subjects it was trained on, {best.method} has "
+            f"{percent(holdout.test_error)} error. For new people, quote "
+            f"{percent(best.test_error)}."
         )
     elif best.protocol != "subjects" and comparison.data.subjects is not None:
         points.append("The same subjects are in training and test, so new people may fare worse.")
@@ -111,12 +116,23 @@ def _known_subjects(comparison: Comparison, best: MethodResult) -> list[str]:
     return points
 
 
-def _relevances(comparison: Comparison) -> list[str]:
+def with_relevances(comparison: Comparison) -> list[tuple[MethodResult, Floats, float]]:
+    """Results, their relevances, and how these correlate across splits; the soundest first."""
+    found = []
     for result in ranked(comparison):
-        if result.relevances is not None and has_learnt(result, comparison):
-            top = leading(comparison.data.feature_names, result.relevances.mean(axis=0))
-            return [f"{result.method} gives most weight to {top}."]
-    return []
+        if (values := result.relevances) is not None and values.shape[1] > 1:
+            pairs = list(combinations(values[:10], 2))
+            found.append((result, values, stability(pairs).correlation if pairs else np.nan))
+    return sorted(found, key=lambda each: (not has_learnt(each[0], comparison), -each[2]))
+
+
+def _relevances(comparison: Comparison) -> list[str]:
+    return [
+        f"{result.method} gives most weight to "
+        f"{leading(comparison.data.feature_names, values.mean(axis=0))}."
+        for result, values, agreement in with_relevances(comparison)[:1]
+        if has_learnt(result, comparison) and agreement >= PARTLY_STABLE
+    ]
 
 
 def _detector(detector: DetectorValidation | None) -> list[str]:

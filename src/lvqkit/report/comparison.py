@@ -5,16 +5,16 @@ from functools import partial
 import numpy as np
 
 from lvqkit.detection.results import DetectorValidation
-from lvqkit.report.answer import answer, has_learnt, holdout_beside, ranked
+from lvqkit.report.answer import answer, has_learnt, holdout_beside, ranked, with_relevances
 from lvqkit.report.blocks import Block, Chart, Confusion, Folded, Page, Section, Table, Text
 from lvqkit.report.data import classes_section, data_section
 from lvqkit.report.detector import detector_section
 from lvqkit.report.figures import errors
 from lvqkit.report.page import render
 from lvqkit.report.provenance import Provenance
-from lvqkit.report.relevance_charts import relevance_charts
+from lvqkit.report.relevance_charts import doubts, relevance_charts
 from lvqkit.report.tables import error_tables, parameter_tables
-from lvqkit.report.wording import PROTOCOL_TITLES, percent, settings
+from lvqkit.report.wording import PROTOCOL_TITLES, listed, percent, run_settings
 from lvqkit.validation.results import Comparison, MethodResult
 
 _MOST_CURVES = 6
@@ -34,12 +34,12 @@ def comparison_report(
     """
     provenance = provenance or Provenance()
     results = ranked(comparison)
-    notes = [*comparison.notes, f"Settings: {settings(comparison.settings)}."]
+    notes = [*comparison.notes, run_settings(comparison.settings)]
     sections = [
         Section("Errors", error_tables(comparison)),
         Section("Methods compared", _side_by_side(comparison, results)),
         *([detector_section(detector)] if detector else []),
-        Section("What the models rely on", _relevances(comparison, results)),
+        Section("What the models rely on", _relevances(comparison)),
         classes_section(comparison.data, provenance),
         Section("Subjects", _subjects(comparison, results)),
         Section("Confusion", _confusion(comparison, results)),
@@ -92,13 +92,11 @@ def _control(comparison: Comparison) -> list[Block]:
     return [Chart("shuffled-control", title, caption, partial(errors.draw_bars, errors=bars))]
 
 
-def _relevances(comparison: Comparison, results: list[MethodResult]) -> list[Block]:
+def _relevances(comparison: Comparison) -> list[Block]:
     blocks: list[Block] = []
-    having = [(result, values) for result in results if (values := result.relevances) is not None]
-    for result, values in having[:_MOST_MAPS]:
-        if not has_learnt(result, comparison):
-            warning = f"{result.method} is not clearly better than guessing: this may be noise."
-            blocks.append(Text(warning, "caution"))
+    having = with_relevances(comparison)
+    for result, values, agreement in having[:_MOST_MAPS]:
+        blocks += doubts(result.method, has_learnt(result, comparison), agreement)
         blocks += relevance_charts(result.method, comparison.data.feature_names, values)
     if having:
         advice = (
@@ -106,6 +104,8 @@ def _relevances(comparison: Comparison, results: list[MethodResult]) -> list[Blo
             "same information share it. lvqkit relevance tests these weights against shuffled "
             "labels and finds how many features are needed."
         )
+        if others := [result.method for result, *_ in having[_MOST_MAPS:]]:
+            advice += f" The relevances of {listed(others)} are in results.json."
         blocks.append(Text(advice, "note"))
     return blocks
 

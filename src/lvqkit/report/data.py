@@ -85,7 +85,7 @@ def classes_section(data: LabelledData, provenance: Provenance) -> Section:
     if layout := spectral_layout(data.feature_names):
         caption = (
             "Mean ± 1 sd over each class's rows, on the feature table's scale (log₁₀ power, in "
-            f"lvqkit's tables).{note}{channel_note(len(layout.channel_names))}"
+            f"lvqkit's tables, less any baseline).{note}{channel_note(len(layout.channel_names))}"
         )
         classes = features.by_class(data.X, data.y)
         draw = partial(features.draw_spectra, layout=layout, classes=classes)

@@ -18,7 +18,7 @@ def detector_section(detector: DetectorValidation) -> Section:
 
     def interval(figure: str) -> str:
         low, high = detector.interval(figure)
-        return f"95% interval {decimal(low)} to {decimal(high)}"
+        return f"({decimal(low)} to {decimal(high)})"
 
     introduction = (
         f"Telling picked segments apart is easier than finding events. Here a detector built on "
@@ -28,19 +28,22 @@ def detector_section(detector: DetectorValidation) -> Section:
         f"{counted(score.false_alarms, 'false alarm')} in {duration(score.compared_seconds)}."
     )
     tiles = [
-        (decimal(score.f1), f"event F1; {interval('f1')}"),
+        (decimal(score.f1), f"event F1 {interval('f1')}"),
         (percent(score.recall, 0), "of the events found (recall)"),
         (percent(score.precision, 0), "of the detections right (precision)"),
         (decimal(score.false_alarms_per_hour, 1), "false alarms an hour"),
-        (decimal(score.kappa), f"Cohen's κ over time; {interval('kappa')}"),
+        (decimal(score.kappa), f"Cohen's κ {interval('kappa')}"),
         (duration(score.onset_error), "median onset error"),
     ]
     rules = (
         "Detections and events are matched one to one; a hit needs an intersection over union of "
-        f"at least {MIN_OVERLAP}. Intervals come from resampling subjects. "
-        f"{duration(score.unscorable_seconds)} could not be scored; events in that time count as "
-        f"missed. {RESEARCH_ONLY}"
+        f"at least {MIN_OVERLAP}. κ is over time. In brackets: 95% intervals from resampling "
+        "subjects. "
     )
+    if score.unscorable_seconds:
+        lost = duration(score.unscorable_seconds)
+        rules += f"{lost} could not be scored; events there count as missed. "
+    rules += RESEARCH_ONLY
     blocks: list[Block] = [Text(introduction), Tiles(tiles), Text(rules, "note")]
     f1 = {name: own.f1 for name, own in detector.subjects.items() if not math.isnan(own.f1)}
     if f1:

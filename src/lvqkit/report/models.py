@@ -23,8 +23,8 @@ def _prototypes(data: LabelledData, result: MethodRelevance) -> Chart:
     model, layout = result.model, spectral_layout(data.feature_names)
     caption = (
         f"Of {len(model.prototypes):,} prototypes fitted to all rows, up to "
-        f"{features.MOST_PROTOTYPES} a class: those nearest to the most rows. Training pushes "
-        f"prototypes apart, so they overstate differences.{class_note(len(data.classes))}"
+        f"{features.MOST_PROTOTYPES} a class: those nearest to the most rows. Training may push "
+        f"prototypes apart, so that they overstate differences.{class_note(len(data.classes))}"
     )
     labels = data.classes[model.prototype_codes]
 

@@ -70,7 +70,7 @@ def plot_class_relevances(model: Any, feature_names: Sequence[str] | None = None
 def plot_prototypes(
     model: Any, X: ArrayLike | None = None, feature_names: Sequence[str] | None = None
 ) -> Figure:
-    """Plot up to six prototypes a class, as the classifier holds them: after any scaling.
+    """Plot up to four prototypes a class, as the classifier holds them: after any scaling.
 
     Features named like ``O1_10Hz`` give spectra, others the 16 most relevant features.
     With rows ``X``, the prototypes that are nearest to most of them are chosen.

@@ -14,11 +14,11 @@ from lvqkit.report.figures.pruning import draw_pruning, draw_ranks
 from lvqkit.report.figures.relevances import draw_profile
 from lvqkit.report.models import model_blocks
 from lvqkit.report.page import render
-from lvqkit.report.protocols import explain_protocol, tested_on
+from lvqkit.report.protocols import tested_on
 from lvqkit.report.provenance import Provenance
-from lvqkit.report.relevance_charts import relevance_charts
+from lvqkit.report.relevance_charts import doubts, relevance_charts
 from lvqkit.report.tables import choices
-from lvqkit.report.wording import MISSING, decimal, mean_and_sd, percent, settings
+from lvqkit.report.wording import MISSING, decimal, mean_and_sd, percent, run_settings
 from lvqkit.signals.names import SpectralLayout, spectral_layout
 
 _MOST_ROWS = 30
@@ -29,11 +29,11 @@ def relevance_report(
 ) -> dict[str, bytes]:
     """Return the analysis's ``report.html`` and ``figures/*.svg`` by relative path."""
     provenance = provenance or Provenance()
-    results = sorted(analysis.results, key=lambda result: result.test_error)
+    results = sorted(analysis.results, key=lambda r: (r is not analysis.best, r.test_error))
     notes = [
         *analysis.notes,
         *(f"{result.method}: {choices(list(result.parameters))}." for result in results),
-        f"Settings: {settings(analysis.settings)}.",
+        run_settings(analysis.settings),
     ]
     sections = [
         Section("Relevances", _relevances(analysis, results)),
@@ -63,9 +63,7 @@ def _relevances(analysis: RelevanceAnalysis, results: list[MethodRelevance]) -> 
     names = analysis.data.feature_names
     blocks: list[Block] = []
     for result in results:
-        if not result.has_learnt:
-            warning = f"{result.method} is not clearly better than guessing: this may be noise."
-            blocks.append(Text(warning, "caution"))
+        blocks += doubts(result.method, result.has_learnt, result.agreement)
         marked = result.significance.significant if result.significance else None
         blocks += relevance_charts(result.method, names, result.relevances, marked)
     if layout := spectral_layout(names):
@@ -85,18 +83,21 @@ def _draw_profile(figure: Figure, layout: SpectralLayout, analysis: RelevanceAna
 
 
 def _pruning(analysis: RelevanceAnalysis) -> list[Block]:
+    if not analysis.best.has_learnt:
+        return []
     units = sorted(analysis.best.pruning)
     blocks: list[Block] = []
     for unit in units:
         curves = {result.method: result.pruning[unit] for result in analysis.results}
-        caption = "Mean ± 1 sd. From the ring on, the error is at most a point above that with all."
+        caption = "Mean ± 1 sd over the splits. The ring marks the fewest that are enough."
         draw = partial(draw_pruning, curves=curves)
         title = f"Error against the {unit}s kept"
         blocks.append(Chart(f"pruning-{unit}s", title, caption, draw, wide=len(units) == 1))
     note = (
         "Each split ranks on its training part, keeps the top, trains again and is tested. "
-        f"{explain_protocol(analysis.protocol, analysis.data)} How many are enough is read off "
-        "these test errors, so the error at that number is a little optimistic."
+        "“Enough” means within one point of the error with everything or, where pruning helps, of "
+        "the lowest error. As it is read off these test errors, the error at that number is a "
+        "little optimistic."
     )
     if any(result.method == SEARCH for result in analysis.results):
         note += f" {SEARCH} does not search again: OLVQ1 is trained under the weights it found."
@@ -109,7 +110,7 @@ def _pruning(analysis: RelevanceAnalysis) -> list[Block]:
 def _significance(analysis: RelevanceAnalysis, results: list[MethodRelevance]) -> list[Block]:
     blocks: list[Block] = []
     for result in results:
-        prefix = f"{result.method}. " * (len(results) > 1)
+        prefix = f"{result.method}: " * (len(results) > 1)
         blocks.append(Text(prefix + significant_in_words(analysis, result)))
         table = _top_features(analysis, result)
         blocks.append(Folded(f"{result.method}: the {len(table.rows)} highest relevances", [table]))

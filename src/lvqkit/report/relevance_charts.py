@@ -5,10 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from lvqkit.report.blocks import Chart
+from lvqkit.relevance.results import PARTLY_STABLE
+from lvqkit.report.blocks import Chart, Text
 from lvqkit.report.figures import relevances as figures
 from lvqkit.report.figures.relevances import Floats, Mask
 from lvqkit.signals.names import spectral_layout
+
+
+def doubts(method: str, has_learnt: bool, agreement: float) -> list[Text]:
+    """A caution where a method's relevances should not be taken at face value."""
+    if not has_learnt:
+        return [
+            Text(f"{method} is not clearly better than guessing: this may be noise.", "caution")
+        ]
+    if agreement < PARTLY_STABLE:
+        reason = f"differ much from split to split (correlation {agreement:.2f})"
+        return [Text(f"The relevances of {method} {reason}: this may be noise.", "caution")]
+    return []
 
 
 def relevance_charts(

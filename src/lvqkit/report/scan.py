@@ -16,6 +16,7 @@ from lvqkit.report.wording import (
     listed,
     mean_and_sd,
     percent,
+    run_settings,
     setting,
     settings,
 )
@@ -31,7 +32,7 @@ def scan_report(scan: Scan, provenance: Provenance | None = None) -> dict[str, b
     sections = [
         Section(f"Error against {listed(scan.grid)}", [*_charts(scan), *_legend(scan)]),
         Section("Numbers", _numbers(scan)),
-        data_section(scan.data, provenance, [*scan.notes, f"Settings: {settings(scan.settings)}."]),
+        data_section(scan.data, provenance, [*scan.notes, run_settings(scan.settings)]),
     ]
     kind = f"Scan of {scan.method}"
     return render(Page(kind, provenance.name, answer, lead, sections, provenance.banners))
@@ -57,8 +58,9 @@ def _answer(scan: Scan) -> tuple[str, list[Block]]:
         "This minimum is optimistic: it was picked by looking at test errors. "
         "For a figure to publish, run lvqkit compare, which tunes on training data only.",
         *_edges(scan, cell),
-        *_failures(scan)[:3],
     ]
+    if curve.failures:
+        points.append(f"No result at {counted(len(curve.failures), 'setting')}; see Numbers.")
     if curve.test_error[cell] >= scan.majority_error:
         points.insert(0, "No setting does better than always answering the largest class.")
     answer = (
@@ -115,7 +117,7 @@ def _heat_map_caption(curve: ScanCurve) -> str:
         (curve.protocol == "xi-alpha", "Biased: do not choose parameters by it."),
         (curve.majority_vote.any(), "× the model only votes for the larger class."),
         (not curve.converged.all(), "+ the solver stopped at its cap."),
-        (np.isnan(curve.test_error).any(), "Blank cells have no result."),
+        (np.isnan(curve.test_error).any(), "Grey cells have no result."),
     )
     return " ".join(text for applies, text in parts if applies)
 

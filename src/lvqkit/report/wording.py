@@ -66,6 +66,11 @@ def settings(parameters: Mapping[str, object]) -> str:
     return ", ".join(f"{name} = {setting(value)}" for name, value in parameters.items())
 
 
+def run_settings(chosen: Mapping[str, object]) -> str:
+    """A sentence with a run's settings, without those that are empty."""
+    return f"Settings: {settings({k: v for k, v in chosen.items() if v != {}})}."
+
+
 PROTOCOL_TITLES = {
     "subjects": "New subjects",
     "holdout": "Hold-out",

@@ -21,7 +21,7 @@ Floats = NDArray[np.floating[Any]]
 MOST_CLASSES = len(style.COLOURS)
 MOST_PANELS = 12
 MOST_FEATURES = 16
-MOST_PROTOTYPES = 6
+MOST_PROTOTYPES = 4
 STANDARD_SCORES = "Standard deviations from the mean"
 
 
@@ -62,6 +62,7 @@ def draw_spectra(
     contrast = np.nanmax(np.ptp(means, axis=0), axis=1)
     shown = np.sort(np.argsort(-contrast, kind="stable")[:MOST_PANELS])
     panels = _panels(figure, len(shown), 1.55)
+    dashed = len(classes) > 3 and not singly
     for index, rows in enumerate(classes.values()):
         colour = style.colour(index)
         lines = layout.grid(rows[:MOST_PROTOTYPES])[2] if singly else means[index, None]
@@ -74,7 +75,7 @@ def draw_spectra(
                 x,
                 lines[:, row, known].T,
                 color=colour,
-                linestyle="-" if singly else style.dashes(index),
+                linestyle=style.dashes(index * dashed),
                 linewidth=0.9 if len(lines) > 1 else 1.6,
                 marker="o" if len(x) == 1 else "",
             )
@@ -82,7 +83,7 @@ def draw_spectra(
         axes.set_title(plain(names[row], 14), y=1, pad=3)
     figure.supxlabel("Frequency (Hz)", fontsize=10)
     figure.supylabel("Band power", fontsize=10)
-    _class_legend(figure, list(classes), dashed=not singly)
+    _class_legend(figure, list(classes), dashed)
 
 
 def _panels(figure: Figure, count: int, height: float) -> list[Axes]:

@@ -40,6 +40,7 @@ def draw_map(
 ) -> None:
     """Relevances of shape (n_features,) as channels by frequencies, with dots on ``marked``."""
     names, frequencies, grid = layout.grid(relevances * len(relevances))
+    top = max(top or np.nanmax(grid), 2)  # Nearly equal relevances must look nearly equal.
     image = axes.imshow(grid, cmap="YlGnBu", vmin=0, vmax=top, aspect="auto", interpolation="none")
     if marked is not None:
         rows, columns = np.nonzero(layout.grid(marked)[2] == 1)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
@@ -26,6 +27,7 @@ def draw_curves(figure: Figure, scan: Scan) -> None:
     places = np.array(values if numeric else range(len(values)), dtype=float)
     order = np.argsort(places)
     legend: dict[str, Any] = {}
+    marks: dict[str, Any] = {}
     for number, (protocol, curve) in enumerate(scan.curves.items()):
         # Names have no order, so their points stand side by side and are not joined.
         x = places if numeric else places + 0.12 * (number - (len(scan.curves) - 1) / 2)
@@ -48,10 +50,11 @@ def draw_curves(figure: Figure, scan: Scan) -> None:
                 markersize=4,
                 **look,
             )[0]
-        legend |= _mark_cells(axes, x, curve, is_first=number == 0)
+        marks |= _mark_cells(axes, x, curve, is_first=number == 0)
     legend["Largest class"] = axes.axhline(
         100 * scan.majority_error, color=style.GREY, linestyle="--", linewidth=1
     )
+    legend |= marks
     if not numeric:
         _name_values(axes, values)
     elif scan.is_logarithmic(parameter):
@@ -89,19 +92,19 @@ def draw_heat_map(figure: Figure, scan: Scan, curve: ScanCurve) -> None:
     axes = figure.subplots()
     (across, columns), (upward, rows) = scan.grid.items()
     error = 100 * curve.test_error.T
-    low = float(np.nanmin(error))
-    # Errors past guessing would take the colours that the good cells need.
-    high = max(min(float(np.nanmax(error)), 100 * scan.majority_error), low + 0.1)
-    image = axes.imshow(
-        error, "viridis_r", vmin=low, vmax=high, origin="lower", aspect="auto", interpolation="none"
-    )
-    has_room = len(columns) <= 9 and len(rows) <= 14
+    # One scale for all protocols, with most colours near the minimum and none past guessing.
+    everything = 100 * np.array([each.test_error for each in scan.curves.values()])
+    low = float(np.nanmin(everything))
+    high = max(min(float(np.nanmax(everything)), 100 * scan.majority_error), low + 0.1)
+    norm = PowerNorm(0.5, low, high, clip=True)
+    image = axes.imshow(error, "YlGnBu", norm, origin="lower", aspect="auto", interpolation="none")
+    has_room = len(columns) <= 11 and len(rows) <= 14
     for (row, column), value in np.ndenumerate(error):
-        mark = "×" if curve.majority_vote[column, row] else ""
-        mark += "" if curve.converged[column, row] else "+"
-        text = f"{value:.{int(len(columns) <= 7 and value < 99.9)}f}" * has_room + mark
+        digits = int(value < (99.9 if len(columns) <= 7 else 9.9))
+        text = "×" if curve.majority_vote[column, row] else f"{value:.{digits}f}" * has_room
+        text += "" if curve.converged[column, row] else "+"
         if text and not np.isnan(value):
-            shade = "w" if value > (low + high) / 2 else "k"
+            shade = "w" if norm(value) > 0.55 else "k"
             axes.text(column, row, text, ha="center", va="center", color=shade, fontsize=9)
     if best := curve.best_cell:
         corner = (best[0] - 0.5, best[1] - 0.5)
@@ -109,4 +112,5 @@ def draw_heat_map(figure: Figure, scan: Scan, curve: ScanCurve) -> None:
     names = [[plain(setting(value), 12) for value in values] for values in (columns, rows)]
     label_cells(axes, names[0], names[1], room=1.0)
     axes.set(xlabel=plain(across, 30), ylabel=plain(upward, 30))
+    axes.set_facecolor("#c5ccd3")
     add_colour_bar(axes, image, "Test error (%)")

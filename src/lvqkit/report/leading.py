@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lvqkit.report.wording import listed
 from lvqkit.signals.names import SpectralLayout, spectral_layout
 
 
@@ -14,11 +15,11 @@ def leading(names: Sequence[str], relevances: NDArray[np.floating[Any]]) -> str:
     layout = spectral_layout(names)
     if layout is None or not layout.spectral[np.argmax(relevances)]:
         top = np.argsort(-relevances, kind="stable")[: min(3, max(1, len(names) // 2))]
-        return ", ".join(names[feature] for feature in top)
+        return listed(names[feature] for feature in top)
     rows, frequencies, grid = layout.grid(relevances)
-    channels = [rows[row] for row in _peaks(np.nanmean(grid, axis=1), 3)]
-    bands = frequencies[_peaks(np.nanmean(grid, axis=0), 6)]
-    return f"{name_channels(channels)} and {name_bands(layout, bands.tolist())}"
+    channels = [rows[row] for row in _peaks(np.nanmean(grid, axis=1), 7)]
+    bands = frequencies[_peaks(np.nanmean(grid, axis=0), 9)]
+    return f"{name_channels(channels)}, and {name_bands(layout, bands.tolist())}"
 
 
 def _peaks(values: NDArray[np.float64], most: int) -> NDArray[np.intp]:
@@ -29,14 +30,14 @@ def _peaks(values: NDArray[np.float64], most: int) -> NDArray[np.intp]:
 
 
 def name_channels(channels: Sequence[str]) -> str:
-    """Write ``the channels O1, O2``."""
-    return f"the channel{'s' * (len(channels) > 1)} {', '.join(channels)}"
+    """Write ``the channels O1 and O2``."""
+    return f"the channel{'s' * (len(channels) > 1)} {listed(channels)}"
 
 
 def name_bands(layout: SpectralLayout, chosen: Sequence[float]) -> str:
-    """Write band centres with neighbours joined, such as ``the bands at 4–6, 10 Hz``."""
+    """Write band centres with neighbours joined, such as ``the bands at 4–6 and 10 Hz``."""
     centres = np.unique(layout.frequencies[layout.spectral])
     places = np.flatnonzero(np.isin(centres, chosen))
     runs = np.split(centres[places], np.flatnonzero(np.diff(places) > 1) + 1)
     ranges = [f"{run[0]:g}" + (f"–{run[-1]:g}" if len(run) > 1 else "") for run in runs]
-    return f"the band{'s' * (len(chosen) > 1)} at {', '.join(ranges)} Hz"
+    return f"the band{'s' * (len(chosen) > 1)} at {listed(ranges)} Hz"
