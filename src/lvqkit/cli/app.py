@@ -1,7 +1,6 @@
 """The `lvqkit` program: one module of this package for each command."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -15,8 +14,7 @@ COMMANDS = (
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for name in COMMANDS:
-    if find_spec(f"lvqkit.cli.{name}"):
-        app.command(name)(getattr(import_module(f"lvqkit.cli.{name}"), name))
+    app.command(name)(getattr(import_module(f"lvqkit.cli.{name}"), name))
 
 
 def _print_version(wanted: bool) -> None:

@@ -36,11 +36,11 @@ def train_gcs(
             errors = errors * fading[0] + np.bincount(winners, distances * fading, n_units)
             if len(units) < n_units:
                 units = _insert(units, mesh, errors)
-                if (degree := max(len(mesh[unit]) for unit in [-1, *mesh[-1]])) > neighbours.shape[
-                    1
-                ]:
+                rewired = [len(mesh) - 1, *mesh[-1]]
+                degree = max(len(mesh[unit]) for unit in rewired)
+                if degree > neighbours.shape[1]:
                     neighbours = np.pad(neighbours, [(0, 0), (0, degree)], constant_values=-1)
-                for unit in [len(mesh) - 1, *mesh[-1]]:
+                for unit in rewired:
                     neighbours[unit, : len(mesh[unit])] = sorted(mesh[unit])
     edges = [(a, b) for a in range(len(mesh)) for b in sorted(mesh[a]) if a < b]
     return units, np.array(edges, int).reshape(-1, 2)

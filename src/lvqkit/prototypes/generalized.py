@@ -50,14 +50,15 @@ class _Gradient(LVQ):
         if not self._uses_adam():
             return super()._train(data, prototypes, classes, run)
         metric_rate = getattr(self, "relevance_rate", 0.0)
-        few_rows = data.X.shape[1] / self.class_counts_.sum().item()
+        n_rows = int(self.class_counts_.sum()) if self.__sklearn_is_fitted__() else len(data.y)
+        auto_noise = min(0.5, 1.1 * (data.X.shape[1] / n_rows) ** 0.5)
         trainer = GradientTrainer(
             self._auto_step if self.learning_rate == "auto" else float(self.learning_rate),
             self._auto_metric_step if metric_rate == "auto" else float(metric_rate),
             float(self.beta),
             getattr(self, "regularization", 0.0),
             min(len(data.y), self.batch_size),
-            min(0.5, 1.1 * few_rows**0.5) if self.noise == "auto" else float(self.noise),
+            auto_noise if self.noise == "auto" else float(self.noise),
             getattr(self, "_moments", None) if self.__sklearn_is_fitted__() else None,
         )
         metric = self._metric_to_train(data, classes, run.rng)
@@ -88,7 +89,7 @@ class _TwoSolvers(_Gradient):
     def _auto_learning_rate(self, data: TrainingSet) -> float:
         # κ_A is about 1 / (16 d), so the rate grows with the distances d.
         distance = data.variances.sum() or 1.0
-        return 1.0 * distance / (data.X.shape[1] ** 0.5 if hasattr(self, "relevance_rate") else 1)
+        return distance / (data.X.shape[1] ** 0.5 if hasattr(self, "relevance_rate") else 1)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -180,14 +181,71 @@ class _LearntMatrix(_LearntMetric):
 
 
 class GLVQ(_TwoSolvers):
-    """GLVQ."""
+    """Generalized LVQ: minimises Σ sigmoid(β μ), μ = (d⁺ − d⁻) / (d⁺ + d⁻).
+
+    d⁺ and d⁻ are the squared distances to the nearest prototype of the sample's class and of
+    any other (Sato and Yamada, 1996).
+
+    Parameters
+    ----------
+    n_epochs : int or "auto", default "auto"
+        "auto" is 20, fewer beyond 50,000 rows, and at least 200 batches.
+    batch_size : int, default 128
+    beta : float, default 8
+        The larger, the more only the samples near a border count.
+    noise : float or "auto", default "auto"
+        Regularises: each presented sample is shifted by this multiple of a random vector with
+        the data's covariance within classes. "auto" is 1.1 √(features / rows), at most 0.5.
+    solver : "adam" or "online", default "adam"
+        Mini-batches, or the form in Golz and Sommer's table: one sample at a time, with the two
+        nearest prototypes and a window. That form ignores the four parameters above.
+    window : float, default 0.3
+        As in `LVQ21`, for the online solver.
+    n_steps : int or "auto", default "auto"
+        The samples to present, in place of `n_epochs`.
+    n_prototypes, init, learning_rate, shuffle, class_weight, random_state
+        See `lvqkit.prototypes.LVQ`. Adam's rate is in standard deviations of each feature, and
+        "auto" is 0.05. The online solver's "auto" follows the data's variance.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> GLVQ(n_prototypes=3, random_state=0).fit(X, y).prototype_labels_
+    array([0, 1, 2])
+    """
 
     _rule = TABLE_1["GLVQ"]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class GRLVQ(_TwoSolvers, _LearntMetric):
-    """GRLVQ."""
+    """GLVQ under d = Σ r_k (x_k − w_k)², with the relevances r learnt too.
+
+    Generalized relevance LVQ (Hammer and Villmann, 2002).
+
+    Parameters
+    ----------
+    relevance_rate : float or "auto", default "auto"
+        The metric's learning rate: 0.01 for Adam; for the online solver, it follows the steps.
+    regularization : float, default 0
+        Draws the metric back towards the one that it started from. Adam only.
+    others
+        As in `GLVQ`.
+
+    Attributes
+    ----------
+    relevances_ : ndarray of shape (n_features,)
+        Sums to 1. Relevances compare only between features of equal scale.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> relevances = GRLVQ(n_prototypes=3, random_state=0).fit(X, y).relevances_
+    >>> bool(relevances[2:].sum() > 0.8)  # the petals
+    True
+    """
 
     _rule = TABLE_1["GRLVQ"]
 
@@ -196,12 +254,51 @@ class GRLVQ(_TwoSolvers, _LearntMetric):
 
 
 class GMLVQ(_LearntMatrix):
-    """GMLVQ."""
+    """GLVQ under d = |Ω (x − w)|², with the matrix Ω learnt too.
+
+    Generalized matrix LVQ (Schneider, Biehl and Hammer, 2009).
+
+    Parameters
+    ----------
+    rank : int or None, default 32
+        The rows of Ω, which start as the data's principal axes. None, or at least the number of
+        features, is full rank, and starts from the identity.
+    others
+        As in `GRLVQ`, without `solver`, `window` and `n_steps`.
+
+    Attributes
+    ----------
+    omega_ : ndarray of shape (rank, n_features)
+    relevances_ : ndarray of shape (n_features,)
+        The diagonal of ΩᵀΩ, which sums to 1.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> GMLVQ(n_prototypes=3, random_state=0).fit(X, y).project(X).shape
+    (150, 2)
+    """
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LGRLVQ(_LearntMetric):
-    """LGRLVQ."""
+    """GRLVQ with relevances of its own for each class, or for each prototype.
+
+    Parameters
+    ----------
+    local : "class" or "prototype", default "class"
+    others
+        As in `GRLVQ`, without `solver`, `window` and `n_steps`.
+
+    Attributes
+    ----------
+    local_relevances_ : ndarray of shape (n_classes or n_prototypes, n_features)
+    class_relevances_ : ndarray of shape (n_classes, n_features)
+        Their mean over each class's prototypes.
+    relevances_ : ndarray of shape (n_features,)
+        Their mean over all prototypes.
+    """
 
     local: str = "class"
 
@@ -211,6 +308,10 @@ class LGRLVQ(_LearntMetric):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LGMLVQ(_LearntMatrix):
-    """LGMLVQ."""
+    """GMLVQ with a matrix of its own for each class, or for each prototype.
+
+    Parameters and attributes as in `GMLVQ` and `LGRLVQ`. `omega_` has the shape
+    (n_classes or n_prototypes, rank, n_features).
+    """
 
     local: str = "class"

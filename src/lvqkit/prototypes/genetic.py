@@ -22,7 +22,8 @@ _HELD_OUT = 0.2
 _ELITES = 2
 _TOURNAMENT = 3
 _MUTATED = 0.1
-_MUTATION = 0.7  # standard deviations of the logarithm of a weight
+# Standard deviations of the logarithm of a weight. Mutations start wide and end narrow.
+_MUTATION = (2.5, 0.7)
 _FIRST_SPREAD = 0.7
 _AVERAGED = 10
 _RACE_AFTER = 0.25
@@ -60,6 +61,7 @@ def evolve(
         "relevances": np.empty((0, data.X.shape[1])),
     }
     workers = Workers((data, search), n_jobs, threads=True)
+    mutations = np.linspace(*_MUTATION, search.generations)
     done = len(state["errors"])
     with progress("GA-OLVQ1 generations", search.generations, done) as advance:
         for generation in range(done, search.generations):
@@ -69,7 +71,7 @@ def evolve(
             ranked = genes[np.argsort(errors, kind="stable")[: np.isfinite(errors).sum()]]
             rng = np.random.default_rng(task_seed(search.seed, "breed", generation))
             state = {
-                "genes": _breed(ranked, len(genes), rng),
+                "genes": _breed(ranked, len(genes), mutations[generation], rng),
                 "errors": np.vstack([state["errors"], errors]),
                 "relevances": np.vstack(
                     [state["relevances"], search.weights(ranked[:_AVERAGED]).mean(axis=0)]
@@ -85,7 +87,7 @@ def evolve(
     }
 
 
-def _breed(ranked: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+def _breed(ranked: np.ndarray, size: int, mutation: float, rng: np.random.Generator) -> np.ndarray:
     """Elites, tournaments, uniform crossover and mutation. `ranked` has the fittest first."""
     shape = (size - _ELITES, ranked.shape[1])
     mothers, fathers = ranked[
@@ -93,7 +95,7 @@ def _breed(ranked: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarra
     ]
     children = np.where(rng.random(shape) < 0.5, mothers, fathers)
     mutated = rng.random(shape) < max(_MUTATED, 1 / shape[1])
-    children[mutated] += rng.normal(0, _MUTATION, mutated.sum())
+    children[mutated] += rng.normal(0, mutation, mutated.sum())
     genes = np.vstack([ranked[:_ELITES], children])
     # A weight far below the rest is as good as 0, and must be able to come back.
     genes = np.maximum(genes, genes.max(axis=1, keepdims=True) - 20)

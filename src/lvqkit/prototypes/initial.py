@@ -33,6 +33,8 @@ def class_quotas(n_prototypes: Any, data: TrainingSet, evenly: bool = False) -> 
             raise ValueError(f"n_prototypes has no count for the classes {missing}.")
         return np.array([n_prototypes[label] for label in labels])
     mass = np.ones(len(labels)) if evenly else np.bincount(data.y, data.weights, len(labels))
+    # A class too light to be presented once in 100 epochs would only see its prototypes repelled.
+    mass[mass * len(data.y) < 0.01 * mass.sum() * (not evenly)] = 0
     spare = total_prototypes(n_prototypes, data) - np.count_nonzero(mass)
     if spare < 0 and n_prototypes != "auto":
         raise ValueError(
