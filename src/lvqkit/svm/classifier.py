@@ -1,6 +1,7 @@
 """The support vector classifier."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from lvqkit.runtime.parallel import run_tasks, worker_count
 from lvqkit.svm.kernels import Kernel
 from lvqkit.svm.machines import Machines, Solution, class_scores
-from lvqkit.svm.problem import Pair, Problem, checked_weights, warn_unconverged
+from lvqkit.svm.problem import Pair, Problem, warn_unconverged
+from lvqkit.svm.settings import checked_weights
 
 
 class SVM(ClassifierMixin, BaseEstimator):
@@ -106,12 +108,12 @@ class SVM(ClassifierMixin, BaseEstimator):
         if len(rows) < len(X):
             X, y, weights = X[rows], y[rows], weights[rows]
         problem = Problem(self, X, y, weights)
-        solutions = train(problem)
+        solutions = _train(problem)
         machines, support = Machines.assemble(problem, problem.kernel, solutions)
 
         self.classes_, self.gamma_ = problem.classes, problem.kernel.gamma
         self.support_, self.support_vectors_ = rows[support], machines.vectors
-        self.n_support_ = machines.counts
+        self.n_support_, self._machines = machines.counts, machines
         self.dual_coef_ = self._sign * machines.dual_coef
         self.intercept_ = self._sign * machines.intercept
         if self.kernel == "linear":
@@ -127,7 +129,7 @@ class SVM(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """For two classes f(x), (n_samples,), positive for `classes_[1]`; else a column each."""
         X = self._checked(X)
-        decisions = self._machines().decisions(X)
+        decisions = self._machines.decisions(X)
         if self.decision_function_shape == "ovo" and len(self.classes_) > 2:
             return decisions.T
         return class_scores(decisions, len(self.classes_))
@@ -135,7 +137,11 @@ class SVM(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """The class with the most votes, (n_samples,); the first of them in a tie."""
         X = self._checked(X)
-        return self.classes_[self._machines().winners(X)]
+        return self.classes_[self._machines.winners(X)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return {name: value for name, value in state.items() if name != "_machines"}
 
     @property
     def _sign(self) -> int:
@@ -153,7 +159,9 @@ class SVM(ClassifierMixin, BaseEstimator):
             return X
         return validate_data(self, X, dtype=np.float64, order="C", reset=False)
 
+    @cached_property
     def _machines(self) -> Machines:
+        """`fit` sets this; a model that was loaded builds it from the public attributes."""
         machines = Machines(
             Kernel(self.kernel, self.gamma_, int(self.degree), float(self.coef0)),
             self.support_vectors_,
@@ -173,7 +181,7 @@ def _is_clean(X: Any) -> bool:
     return bool(X.size and X.flags.c_contiguous and np.isfinite(X).all())
 
 
-def train(problem: Problem) -> list[Solution]:
+def _train(problem: Problem) -> list[Solution]:
     """Each pair's solution. Few pairs use BLAS's threads; many share the cores among them."""
     # The kernel's γ is computed here, so that threads do not each do it.
     pairs, workers, _ = problem.pairs, worker_count(), problem.kernel

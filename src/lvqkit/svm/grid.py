@@ -13,7 +13,8 @@ from lvqkit.runtime.progress import progress
 from lvqkit.svm.classifier import SVM
 from lvqkit.svm.grid_solver import GridSolver
 from lvqkit.svm.kernels import Kernel, spans
-from lvqkit.svm.problem import Problem, check_setting
+from lvqkit.svm.problem import Problem
+from lvqkit.svm.settings import check_setting
 
 SEARCHABLE = ("C", "gamma", "degree", "coef0")
 

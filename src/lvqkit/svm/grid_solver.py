@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from lvqkit.runtime.parallel import run_tasks, worker_count
-from lvqkit.svm.kernels import Embedding, Kernel
+from lvqkit.svm.embedding import Embedding
+from lvqkit.svm.kernels import Kernel
 from lvqkit.svm.machines import Machines, Solution
 from lvqkit.svm.matrices import (
     SMALL,

@@ -1,17 +1,13 @@
-"""The four kernels, evaluated in blocks by one matrix product and one pass over its result."""
+"""The four kernels, as functions of inner products or of squared distances."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from lvqkit.runtime.compiled import VECTOR_MATH, kernel, read_only
-from lvqkit.runtime.errors import InputError
+from lvqkit.runtime.compiled import kernel
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid")
-# Beyond this γ|x|², the expansion of a squared distance loses too many digits even in float64.
-_FAR = 1e6
 # (2ˣ − 1) / x on [−½, ½], interpolated at Chebyshev's points.
 _POWER_OF_TWO = tuple(
     map(
@@ -36,6 +32,13 @@ class Kernel:
             return self.coef0 >= 0 or self.degree <= 1
         return self.name != "sigmoid"
 
+    def magnitudes(self, norms: np.ndarray) -> np.ndarray:
+        """For samples of these γ|x|², the size of the numbers that values are rounded from."""
+        if self.name == "poly":
+            with np.errstate(over="ignore"):
+                return self.degree * (norms + abs(self.coef0)) ** self.degree
+        return 1 + norms
+
     def apply(self, products: np.ndarray, factor: float, out: np.ndarray) -> np.ndarray:
         """Kernel values from inner products, or for "rbf" from minus half the squared distances.
 
@@ -58,136 +61,10 @@ class Kernel:
         return out
 
 
-class Embedding:
-    """Samples in a form whose matrix product gives the kernel's argument.
-
-    `single` asks for float32, which is granted unless the values could overflow or lose most of
-    their digits. `rounding[j]` is the size of the error in the kernel values of sample j.
-    """
-
-    def __init__(self, kernel: Kernel, X: np.ndarray, single: bool) -> None:
-        self.kernel, self.X = kernel, X
-        # A shift changes no Gaussian kernel value, and of a linear machine only the intercept.
-        self.centre = X.mean(axis=0) if kernel.name in ("rbf", "linear") else np.zeros(X.shape[1])
-        self._scale = 1.0 if kernel.name == "linear" else np.sqrt(kernel.gamma)
-        self.norms = self._scale**2 * -2 * _by_differences(self.centre[None], X)[0]
-        magnitudes = self.magnitudes(kernel)
-        largest = magnitudes.max()
-        if not largest < 1e150:
-            raise InputError(
-                f"The {kernel.name} kernel overflows on these data, whose values reach "
-                f"{np.abs(X).max():.3g}. Standardise the features, or lower gamma or degree."
-            )
-        self._far = kernel.name == "rbf" and largest > _FAR
-        self.single = single and largest < 1e4 and kernel.name != "linear"
-        self.dtype = np.dtype(np.float32 if self.single else np.float64)
-
-    def __len__(self) -> int:
-        return len(self.X)
-
-    def magnitudes(self, kernel: Kernel) -> np.ndarray:
-        """For each sample, the size of the numbers that its kernel values are rounded from."""
-        norms = self.norms * (kernel.gamma / self.kernel.gamma)
-        if kernel.name == "poly":
-            with np.errstate(over="ignore"):
-                return kernel.degree * (norms + abs(kernel.coef0)) ** kernel.degree
-        return 1 + norms
-
-    @cached_property
-    def points(self) -> np.ndarray:
-        """The samples as right factors of the product."""
-        return self._embed(self.X)
-
-    def left(self, rows: np.ndarray | slice) -> np.ndarray:
-        """Some of the samples as left factors."""
-        return self._swapped(
-            self.points[rows].copy() if isinstance(rows, slice) else self.points[rows]
-        )
-
-    def queries(self, X: np.ndarray) -> np.ndarray:
-        """Other samples as left factors."""
-        return self._swapped(self._embed(X))
-
-    def products(
-        self, left: np.ndarray, right: np.ndarray, out: np.ndarray | None = None
-    ) -> np.ndarray:
-        """What `Kernel.apply` takes, with γ included."""
-        if self._far:
-            return np.multiply(_by_differences(left, right), self.kernel.gamma, out=out)
-        return np.matmul(left, right.T, out=out)
-
-    def values(
-        self, left: np.ndarray, right: np.ndarray, out: np.ndarray | None = None
-    ) -> np.ndarray:
-        """The kernel between each left and each right factor."""
-        out = self.products(left, right, out)
-        for rows in spans(len(out), (1 << 16) // out.shape[1]):
-            self.kernel.apply(out[rows], 1.0, out[rows])
-        return out
-
-    @property
-    def tile_size(self) -> int:
-        """Values per block. Wide samples need large products; narrow ones must stay in cache."""
-        return int(np.clip(self.X.shape[1] << 13, 1 << 17, 1 << 22))
-
-    def _embed(self, X: np.ndarray) -> np.ndarray:
-        if self._far:
-            return X
-        extra = 2 if self.kernel.name == "rbf" else 0
-        points = np.empty((len(X), X.shape[1] + extra), self.dtype)
-        _shift_and_scale(read_only(X), self.centre, self._scale, points)
-        return points
-
-    def _swapped(self, points: np.ndarray) -> np.ndarray:
-        # (z, -|z|²/2, 1) · (z', 1, -|z'|²/2) = -|z - z'|²/2
-        if self.kernel.name == "rbf" and not self._far:
-            points[:, -2], points[:, -1] = points[:, -1], 1
-        return points
-
-
-def direct_values(kernel: Kernel, A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    """The kernel between rows of A and of B with no preparation, which suits very few rows."""
-    products = _by_differences(A, B) if kernel.name == "rbf" else A @ B.T
-    return kernel.apply(products, kernel.gamma, products)
-
-
 def spans(length: int, step: int) -> Iterator[slice]:
     """Consecutive slices of at most `step` items, and at least one."""
     step = max(step, 1)
     return (slice(start, min(start + step, length)) for start in range(0, length, step))
-
-
-def _by_differences(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    out = np.empty((len(A), len(B)))
-    _minus_half_squared_distances(read_only(A), read_only(B), out)
-    return out
-
-
-@kernel(fastmath=VECTOR_MATH)
-def _minus_half_squared_distances(A: np.ndarray, B: np.ndarray, out: np.ndarray) -> None:
-    for j in range(len(B)):
-        for i in range(len(A)):
-            total = 0.0
-            for k in range(A.shape[1]):
-                difference = A[i, k] - B[j, k]
-                total += difference * difference
-            out[i, j] = -0.5 * total
-
-
-@kernel(fastmath=VECTOR_MATH)
-def _shift_and_scale(X: np.ndarray, centre: np.ndarray, scale: float, out: np.ndarray) -> None:
-    width = X.shape[1]
-    # For the Gaussian kernel this is as good as infinity, and its square does not overflow.
-    limit = 1e15 if out.shape[1] > width else np.inf
-    for i in range(len(X)):
-        total = 0.0
-        for k in range(width):
-            value = min(max((X[i, k] - centre[k]) * scale, -limit), limit)
-            out[i, k] = value
-            total += value * value
-        if out.shape[1] > width:
-            out[i, width] = 1
-            out[i, width + 1] = -0.5 * total
 
 
 @kernel

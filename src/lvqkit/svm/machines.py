@@ -1,20 +1,23 @@
 """Trained one-against-one machines: their decision values and their vote."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lvqkit.svm.kernels import Embedding, Kernel, direct_values, spans
-from lvqkit.svm.matrices import single_noise
+from lvqkit.svm.embedding import Embedding, direct_values, single_noise
+from lvqkit.svm.kernels import Kernel, spans
 from lvqkit.svm.problem import Problem
 from lvqkit.svm.solver import Solver
 
-_FEW_ROWS = 8
+# Below this many multiplications, preparing a matrix product costs more than it saves.
 _FEW_OPERATIONS = 1 << 19
+# The vectors in a block of a large job. Longer sums in float32 would lose more digits.
+_VECTORS_AT_ONCE = 512
 
 
 class Solution(NamedTuple):
@@ -46,6 +49,7 @@ class Machines:
     counts: np.ndarray
     dual_coef: np.ndarray
     intercept: np.ndarray
+    _embeddings: dict[bool, Embedding] = field(default_factory=dict, init=False)
 
     @classmethod
     def assemble(
@@ -67,7 +71,8 @@ class Machines:
     @cached_property
     def weights(self) -> np.ndarray:
         """The normals (..., n_pairs, n_features) of linear machines."""
-        return self._by_pair(self.vectors - self.vectors[:1].sum(axis=0), self.dual_coef)
+        # Each pair's coefficients sum to 0, so a shift changes nothing, and it saves digits.
+        return self._sums(self.vectors - self.vectors[:1].sum(axis=0))
 
     def decisions(self, X: np.ndarray) -> np.ndarray:
         """Decision values, (..., n_pairs, n_samples)."""
@@ -79,7 +84,7 @@ class Machines:
         Large jobs run in float32, and the rows in which that could turn a vote again in float64.
         """
         winners, doubts = [], []
-        for values, error in self._in_blocks(X, single=self.kernel.name == "rbf"):
+        for values, error in self._in_blocks(X, single=True):
             winners.append(votes(values, len(self.counts)).argmax(axis=-2))
             sure = np.abs(values).reshape(-1, values.shape[-1]).min(axis=0) >= error
             doubts.append(~sure)
@@ -89,37 +94,69 @@ class Machines:
             result[..., rows] = votes(self.decisions(X[rows]), len(self.counts)).argmax(axis=-2)
         return result
 
-    def _in_blocks(self, X: np.ndarray, single: bool) -> Iterator[tuple[np.ndarray, float]]:
-        """Decision values for consecutive rows, each with a limit on their rounding error."""
+    def _in_blocks(self, X: np.ndarray, single: bool) -> Iterator[tuple[np.ndarray, Any]]:
+        """Decision values for consecutive rows, with a limit on each row's rounding error."""
         intercept, most = self.intercept[..., None], (1 << 21) // self.intercept.size
         if self.kernel.name == "linear" or not len(self.vectors):
             for rows in spans(len(X), most):
                 yield self.weights @ X[rows].T + intercept, 0.0
             return
-        if len(X) <= _FEW_ROWS or len(X) * self.vectors.size <= _FEW_OPERATIONS:
-            values = direct_values(self.kernel, X, self.vectors)
-            yield self._by_pair(values.T, self.dual_coef) + intercept, 0.0
+        if len(X) * self.vectors.size <= _FEW_OPERATIONS:
+            yield self._sums(direct_values(self.kernel, X, self.vectors).T) + intercept, 0.0
             return
-        embedding = Embedding(self.kernel, self.vectors, single)
-        dual_coef, error = self.dual_coef.astype(embedding.dtype, copy=False), 0.0
-        if embedding.single:
-            sizes = np.abs(dual_coef).reshape(-1, len(self.vectors)).max(axis=0)
-            error = 16 * single_noise(sizes, embedding.magnitudes(self.kernel))
-        step = max(1, min(most, max(embedding.tile_size // len(embedding), 32), len(X)))
-        tile = np.empty((step, len(embedding)), embedding.dtype)
-        for rows in spans(len(X), step):
-            left = embedding.queries(X[rows])
-            values = embedding.values(left, embedding.points, tile[: len(left)])
-            yield self._by_pair(values.T, dual_coef) + intercept, error
+        if single not in self._embeddings:
+            self._embeddings[single] = Embedding(self.kernel, self.vectors, single)
+        embedding = self._embeddings[single]
+        height = max(1, min(most, embedding.tile_size // _VECTORS_AT_ONCE, len(X)))
+        width = min(embedding.tile_size // height, int(self.counts.max()))
+        tile = np.empty(height * width, embedding.dtype)
+        coef = self._flat_coef.astype(embedding.dtype, copy=False)
+        for rows in spans(len(X), height):
+            # What overflows in float32 has no limit on its error, and is done again.
+            with np.errstate(all="ignore" if embedding.single else None):
+                left = embedding.queries(X[rows])
+                sums = np.zeros((len(self.counts), len(coef), len(left)))
+                for total, (start, stop) in zip(sums, self._edges, strict=True):
+                    for part in spans(stop - start, width):
+                        points = embedding.points[start:stop][part]
+                        values = tile[: len(left) * len(points)].reshape(len(left), -1)
+                        embedding.values(left, points, values)
+                        total += coef[:, start:stop][:, part] @ values.T
+                error = self._error_limit(embedding, left, width) if embedding.single else 0.0
+                decisions = self._by_pair(sums) + intercept
+            yield decisions, error
 
-    def _by_pair(self, values: np.ndarray, dual_coef: np.ndarray) -> np.ndarray:
+    def _error_limit(self, embedding: Embedding, left: np.ndarray, width: int) -> Any:
+        """Several times the error of float32, from kernel values and from sums of `width`."""
+        margin = 16 + 3 * np.sqrt(width)
+        if self.kernel.name == "rbf":  # a row that is larger than a vector is also far from it
+            return margin * single_noise(self._largest_coef, embedding.magnitudes)
+        own = self.kernel.magnitudes(np.einsum("ij,ij->i", left, left))
+        noise = single_noise(self._largest_coef, np.sqrt(embedding.magnitudes))
+        return np.where(own < 1e20, margin * noise * np.sqrt(own), np.nan)
+
+    @cached_property
+    def _flat_coef(self) -> np.ndarray:
+        return self.dual_coef.reshape(prod(self.dual_coef.shape[:-1]), len(self.vectors))
+
+    @cached_property
+    def _largest_coef(self) -> np.ndarray:
+        return np.abs(self._flat_coef).max(axis=0)
+
+    @cached_property
+    def _edges(self) -> list[tuple[int, int]]:
+        return list(pairwise([0, *np.cumsum(self.counts).tolist()]))
+
+    def _sums(self, values: np.ndarray) -> np.ndarray:
         """For each pair, Σ coef × values (n_vectors, n_columns) over its two classes."""
+        coef = self._flat_coef
+        return self._by_pair(np.array([coef[:, a:b] @ values[a:b] for a, b in self._edges]))
+
+    def _by_pair(self, by_class: np.ndarray) -> np.ndarray:
+        """Add up each pair's parts of (n_classes, n_rows_of_coef, n_columns)."""
+        sums = by_class.reshape(len(self.counts), *self.dual_coef.shape[:-1], -1)
         if len(self.counts) == 2:
-            return dual_coef @ values
-        flat = dual_coef.reshape(int(np.prod(dual_coef.shape[:-1])), len(values))
-        edges = pairwise([0, *np.cumsum(self.counts).tolist()])
-        sums = np.array([flat[:, start:stop] @ values[start:stop] for start, stop in edges])
-        sums = sums.reshape(len(self.counts), *dual_coef.shape[:-1], -1)
+            return sums[0] + sums[1]
         first, second = _class_pairs(len(self.counts))
         return np.moveaxis(sums[first, ..., second - 1, :] + sums[second, ..., first, :], 0, -2)
 

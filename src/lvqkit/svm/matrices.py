@@ -5,11 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lvqkit.svm.kernels import Embedding, Kernel, spans
+from lvqkit.svm.embedding import Embedding, single_noise
+from lvqkit.svm.kernels import Kernel, spans
 from lvqkit.svm.smo import gather_block, subtract_rows
 
 # Up to this many samples the solver works on all at once.
 SMALL = 1400
+# Up to this many, float32 saves no time.
 _TINY = 200
 _ROWS_AT_ONCE = 1024
 _BATCH = 256
@@ -30,7 +32,8 @@ class KernelMatrix(ABC):
     def __init__(self, embedding: Embedding, budget: float, kernel: Kernel | None = None) -> None:
         self.embedding, self.budget = embedding, budget
         self.kernel = kernel or embedding.kernel
-        self._magnitudes = embedding.magnitudes(self.kernel)
+        self._factor = self.kernel.gamma / embedding.kernel.gamma
+        self._magnitudes = self.kernel.magnitudes(embedding.norms * self._factor)
 
     def block(self, rows: np.ndarray) -> np.ndarray:
         """K[rows][:, rows], for ascending rows."""
@@ -76,9 +79,8 @@ class WholeMatrix(KernelMatrix):
             self.values = products = whole_products(embedding)
         else:
             self.values = np.empty_like(products)
-        factor = self.kernel.gamma / embedding.kernel.gamma
         for rows in spans(len(products), (1 << 16) // len(products)):
-            self.kernel.apply(products[rows], factor, self.values[rows])
+            self.kernel.apply(products[rows], self._factor, self.values[rows])
 
     def block(self, rows: np.ndarray) -> np.ndarray:
         if len(rows) == len(self.values):
@@ -215,8 +217,3 @@ def kernel_sums(embedding: Embedding, rows: np.ndarray, weights: np.ndarray) -> 
     for columns in spans(len(embedding) if len(rows) else 0, (1 << 23) // max(len(rows), 1)):
         sums[:, columns] = weights @ embedding.values(left, embedding.points[columns])
     return sums
-
-
-def single_noise(coef: np.ndarray, magnitudes: np.ndarray) -> float:
-    """The typical error of Σ coef K(x, ·) where each kernel value is rounded to float32."""
-    return float(np.finfo(np.float32).eps * np.linalg.norm(coef * magnitudes))

@@ -65,7 +65,7 @@ def _descend(
             direction[i] -= mean
             _subtract(response, -direction[i], K[free[i]])
         slope = curvature = 0.0
-        room, blocker = np.inf, -1
+        room, blocker = np.inf, -size  # a literal would compile `_drop_column` twice
         for i in range(size):
             k = free[i]
             slope += direction[i] * (residual[k] - residual[free[0]])

@@ -9,8 +9,9 @@ import numpy as np
 from lvqkit.runtime.parallel import run_tasks
 from lvqkit.runtime.progress import progress
 from lvqkit.svm.certificate import NEIGHBOURS, Certifier
-from lvqkit.svm.kernels import Embedding, spans
-from lvqkit.svm.matrices import RowCache, WholeMatrix, kernel_sums, single_noise, whole_bytes
+from lvqkit.svm.embedding import Embedding, single_noise
+from lvqkit.svm.kernels import spans
+from lvqkit.svm.matrices import RowCache, WholeMatrix, kernel_sums, whole_bytes
 from lvqkit.svm.pivoting import FAILED, STOPPED, Tableau
 from lvqkit.svm.solver import Solver
 
@@ -90,9 +91,8 @@ class _Run:
             full.matrix = RowCache(full.matrix.embedding, budget / 4)
         bounded = np.flatnonzero(self.pending & ~full.free)
         waiting = self.pending & full.free
-        for group in spans(
-            max(len(bounded), 1), n if capacity >= n else max(room // 2, room - capacity // 4)
-        ):
+        per_tableau = n if capacity >= n else max(room // 2, room - capacity // 4)
+        for group in spans(max(len(bounded), 1), per_tableau):
             waiting[bounded[group]] = True
             distance = np.abs(full.decisions - full.signs)
             distance[waiting], distance[full.free] = -1, -2
@@ -142,7 +142,7 @@ class _Run:
         changes[~usable] = 0
         embedding = full.matrix.embedding
         sizes = np.maximum(changes.max(axis=0), -changes.min(axis=0))
-        if single_noise(sizes, embedding.magnitudes(embedding.kernel)[rows]) < self.tol / 10:
+        if single_noise(sizes, embedding.magnitudes[rows]) < self.tol / 10:
             embedding = Embedding(embedding.kernel, embedding.X, single=True)
         moved = np.flatnonzero(sizes)
         changes = changes.astype(embedding.dtype, copy=False).take(moved, axis=1)

@@ -11,7 +11,8 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from lvqkit.runtime.compiled import kernel
-from lvqkit.svm.kernels import Embedding, spans
+from lvqkit.svm.embedding import Embedding
+from lvqkit.svm.kernels import spans
 from lvqkit.svm.matrices import WholeMatrix
 from lvqkit.svm.solver import Solver
 

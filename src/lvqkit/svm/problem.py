@@ -1,76 +1,26 @@
 """An SVM's settings and training data, checked and turned into two-class problems."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_X_y
+from sklearn.utils.validation import check_X_y
 
 from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.parallel import in_task
-from lvqkit.svm.kernels import KERNELS, Kernel
+from lvqkit.svm.kernels import Kernel
 from lvqkit.svm.matrices import kernel_matrix
+from lvqkit.svm.settings import check_settings, checked_weights
 from lvqkit.svm.solver import Solver
 
 # One against one needs a machine for each pair.
 MAX_CLASSES = 1000
-
-
-def _positive(value: Any) -> bool:
-    return isinstance(value, Real) and 0 < float(value) < np.inf
-
-
-def _among(*names: str) -> Callable[[Any], bool]:
-    return lambda value: isinstance(value, str) and value in names
-
-
-_ALLOWED: dict[str, tuple[str, Callable[[Any], Any]]] = {
-    "C": ("a positive number", _positive),
-    "kernel": (f"one of {', '.join(map(repr, KERNELS))}", _among(*KERNELS)),
-    "gamma": (
-        "'scale', 'auto' or a positive number",
-        lambda value: _positive(value) or _among("scale", "auto")(value),
-    ),
-    "degree": ("a whole number from 1", lambda value: _positive(value) and value == int(value)),
-    "coef0": (
-        "a finite number",
-        lambda value: isinstance(value, Real) and np.isfinite(float(value)),
-    ),
-    "tol": ("a positive number", _positive),
-    "class_weight": (
-        "None, 'balanced' or a mapping from label to weight",
-        lambda value: value is None or isinstance(value, Mapping) or _among("balanced")(value),
-    ),
-    "cache_size": (
-        "'auto' or a positive number of megabytes",
-        lambda value: _positive(value) or _among("auto")(value),
-    ),
-    "max_iter": (
-        "'auto', a positive whole number, or -1 for no limit",
-        lambda value: (
-            (
-                _among("auto")(value)
-                or (isinstance(value, Integral) and max(int(value), -1) == value)
-            )
-            and value != 0
-        ),
-    ),
-    "decision_function_shape": ("'ovr' or 'ovo'", _among("ovr", "ovo")),
-}
-
-
-def check_setting(name: str, value: Any) -> None:
-    """Refuse a value that the parameter cannot take."""
-    allowed, test = _ALLOWED[name]
-    if not test(value):
-        raise InputError(f"The SVM's {name} must be {allowed}; got {value!r}.")
 
 
 @dataclass(frozen=True)
@@ -87,8 +37,7 @@ class Problem:
     """Validated X and y, with the settings of `svm`. `weights` are the sample weights."""
 
     def __init__(self, svm: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
-        for name in _ALLOWED:
-            check_setting(name, getattr(svm, name))
+        check_settings(svm)
         if y.dtype.kind not in "biuU":
             check_classification_targets(y)
         self.svm, self.X, self.weights = svm, X, weights
@@ -187,24 +136,6 @@ class Problem:
         means = self.X.mean(axis=1)
         deviations = self.X - means[:, None]
         return means, np.einsum("ij,ij->i", deviations, deviations) / self.X.shape[1]
-
-
-def checked_weights(sample_weight: Any, n_samples: int) -> np.ndarray:
-    """One weight per sample; ones by default."""
-    if sample_weight is None or isinstance(sample_weight, Real):
-        weights = np.full(n_samples, 1.0 if sample_weight is None else float(sample_weight))
-    else:
-        weights = check_array(
-            sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
-        )
-    if weights.shape != (n_samples,):
-        raise InputError(f"sample_weight must have shape ({n_samples},); got {weights.shape}.")
-    if not (weights.min() >= 0 and 0 < weights.max() < np.inf):
-        raise InputError(
-            "Sample weights must not be negative, and not all zero; "
-            f"got values from {weights.min():g} to {weights.max():g}."
-        )
-    return weights
 
 
 def warn_unconverged() -> None:

@@ -7,7 +7,8 @@ import numpy as np
 
 from lvqkit.runtime.errors import InputError
 from lvqkit.svm.classifier import SVM
-from lvqkit.svm.kernels import Embedding, spans
+from lvqkit.svm.embedding import Embedding
+from lvqkit.svm.kernels import spans
 from lvqkit.svm.machines import Machines, Solution
 from lvqkit.svm.problem import Problem, warn_unconverged
 
