@@ -90,5 +90,5 @@ def test_clicking_an_event_shows_its_signals_under_their_names(tab, tmp_path):
     assert not event.locator("svg").is_visible()
     event.locator("summary").click()
     assert event.locator(".strip div span").all_inner_texts() == [CHANNEL, "O2"]
-    frame, trace = event.locator("svg").bounding_box(), event.locator("path").first.bounding_box()
+    frame, trace = event.locator("svg").bounding_box(), event.locator("path").last.bounding_box()
     assert trace["width"] > 0.95 * frame["width"]

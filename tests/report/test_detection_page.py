@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from lvqkit.detection.results import DetectedEvent
 from lvqkit.report.detection import detection_report
 from lvqkit.report.figures.timeline import envelope, signal_paths
 from tests.report.examples import CHANNEL, SCRIPT, night, page, read_noise, text_of
@@ -38,6 +39,19 @@ def test_a_night_with_thousands_of_events_and_many_channels_gives_a_bounded_page
     html = files["report.html"].decode()
     assert "the 500 most probable of 2,000 events" in html
     assert html.count("<span>E20</span>") == 500  # it drove the events, so it is among those drawn
+
+
+def test_a_file_name_in_a_foreign_encoding_does_not_stop_the_page():
+    assert "m?ller.edf" in text_of(detection_report([night(0, 0.1, "m\udcfcller.edf")]))
+
+
+def test_an_event_is_shaded_at_its_time_among_lines_a_second_apart():
+    event = DetectedEvent(100.5, 3.0, 0.9)
+    found = replace(night(0, 0.1), events=(event,))
+    html = detection_report([found], read_noise)["report.html"].decode()
+    assert "<span>0:01:36</span><span>0:01:48</span>" in html
+    assert '<rect x="450.0" width="300.0"' in html
+    assert re.findall(r"M([\d.]+) 0V", html) == [f"{100 * n}.0" for n in range(12)]
 
 
 def test_the_envelope_keeps_a_single_peak():

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from sklearn.datasets import make_blobs
 
 from lvqkit.relevance import Stability
@@ -14,12 +15,13 @@ from lvqkit.report import page as page_module
 from lvqkit.report.advice import advice, finding
 from lvqkit.report.blocks import Chart
 from lvqkit.report.comparison import comparison_report
+from lvqkit.report.figures.scans import draw_heat_map
 from lvqkit.report.leading import leading
 from lvqkit.report.relevance import relevance_report
 from lvqkit.report.scan import scan_report
 from lvqkit.report.style import plain
 from lvqkit.report.tables import choices
-from lvqkit.report.wording import clock, listed, mean_and_sd
+from lvqkit.report.wording import clock, listed, mean_and_sd, percent
 from lvqkit.validation import LabelledData
 from lvqkit.validation.results import MethodResult, ShuffledControl
 from tests.report import examples
@@ -77,16 +79,38 @@ def test_the_detector_figures_are_pooled_over_the_subjects():
 
 
 def test_the_leading_channel_and_band_are_named():
-    assert f"most weight to the channel {CHANNEL}, and the band at 6 Hz" in text_of(
-        page("comparison")
-    )
+    assert f"most weight to 6 Hz in {CHANNEL}." in text_of(page("comparison"))
 
 
-def test_neighbouring_leading_bands_are_named_as_a_range():
-    relevances = np.ones(24)
-    relevances[[14, 20, 21, 22]] = 9
-    names = examples.spectral_names(["C3", "O1"], 12)
-    assert leading(names, relevances) == "the channel O1, and the bands at 3 and 9–11 Hz"
+def test_each_dark_patch_of_the_map_is_named_with_its_own_channels_however_narrow():
+    relevances = np.ones((4, 12))
+    relevances[:2, 8:11] = 7
+    relevances[3, 0] = 9
+    names = examples.spectral_names(["O1", "O2", "C3", "EOG"], 12)
+    assert leading(names, relevances.ravel()) == "9–11 Hz in O1 and O2; 1 Hz in EOG"
+
+
+def test_the_opening_gives_sensitivity_and_specificity(words_only):
+    comparison = examples.spectral_comparison()
+    positive = comparison.data.positive_code
+    counts = np.array([[45, 15], [6, 54]])[:: 1 if positive else -1, :: 1 if positive else -1]
+    results = [replace(result, confusion=counts) for result in comparison.results]
+    text = text_of(comparison_report(replace(comparison, results=results)))
+    assert f"90% of “{MARKUP}” (sensitivity) and 75% of “{SCRIPT}” (specificity)" in text
+
+
+def test_a_class_that_a_low_error_hides_is_named(words_only):
+    X, y = make_blobs([200, 200, 10], centers=[[0, 0], [9, 9], [0, 0]], random_state=0)
+    text = text_of(comparison_report(examples.comparison_of(LabelledData.of(X, y), "lda")))
+    assert "The hardest class is “2”, of which it recognises 0%." in text
+
+
+def test_a_heat_maps_scale_shows_no_value_below_the_lowest_error():
+    scan = examples.scan_of({"C": (1, 2), "gamma": (3, 4)}, ["holdout"])
+    curve = replace(scan.curves["holdout"], test_error=np.array([[0.06, 0.2], [0.3, 0.5]]))
+    figure = Figure()
+    draw_heat_map(figure, replace(scan, curves={"holdout": curve}), curve)
+    assert figure.axes[0].images[0].colorbar.get_ticks().tolist() == [10, 20, 30, 40, 50]
 
 
 def test_relevances_that_differ_from_split_to_split_are_not_interpreted(words_only, monkeypatch):
@@ -146,7 +170,9 @@ def test_many_classes_get_their_commonest_mistakes_in_place_of_a_matrix(words_on
 
 def test_a_scan_calls_its_minimum_optimistic_and_never_takes_it_from_xi_alpha():
     text = text_of(page("curves"))
-    assert "svm-rbf has its lowest error, 10.0%, at C = 100." in text
+    assert (
+        "svm-rbf has its lowest error on new data from known subjects, 10.0%, at C = 100." in text
+    )
     assert "Minimum (optimistic)" in text and "ξα estimate (biased)" in text
     assert "at the edge of the range" in text
 
@@ -166,7 +192,7 @@ def test_a_scan_with_no_result_gives_the_reason():
     scan = examples.scan_of({"C": (1, 10)}, ["holdout"])
     curve = replace(scan.curves["holdout"], test_error=np.full(2, np.nan), failures={(0,): "why"})
     text = text_of(scan_report(replace(scan, curves={"holdout": curve})))
-    assert "gave no result at any setting" in text and "C = 1: why" in text
+    assert "gave no result at any setting" in text and "C = 1. why" in text
 
 
 def test_advice_names_the_fewest_channels_and_warns_of_an_unstable_ranking():
@@ -213,6 +239,7 @@ def test_a_page_is_small(name):
         (plain("a\x00b\nc"), "a b c"),
         (plain("feature_number_123", 9), "feat…_123"),
         (mean_and_sd(0.123, math.nan), "12.3"),
+        ([percent(share, 0) for share in (0, 0.004, 0.996, 1)], ["0%", "<1%", ">99%", "100%"]),
         (listed("abc"), "a, b and c"),
         (listed("abcde", 2), "a, b and 3 more"),
         (clock(3725.9), "1:02:05"),

@@ -38,7 +38,7 @@ def advice(analysis: RelevanceAnalysis) -> list[str]:
     best = analysis.best
     if not best.has_learnt:
         return [
-            "Keep all features for now. See with lvqkit compare whether any method tells the "
+            "Keep all features for now. See with “lvqkit compare” whether any method tells the "
             "classes apart; if none does, it takes other features or more data."
         ]
     curves = sorted(best.pruning.values(), key=lambda curve: curve.unit)
@@ -77,7 +77,7 @@ def significant_in_words(analysis: RelevanceAnalysis, result: MethodRelevance) -
         )
     found = []
     if features := [names[i] for i in np.argsort(result.ranks) if test.significant[i]]:
-        found.append(f"{counted(len(features), 'single feature')} ({listed(features, 5)})")
+        found.append(f"{counted(len(features), 'feature')} ({listed(features, 5)})")
     if channels := [name for name, p in test.channels.items() if p <= ALPHA]:
         found.append(name_channels(channels))
     bands = [centre for centre, p in test.bands.items() if p <= ALPHA]

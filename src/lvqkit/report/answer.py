@@ -38,6 +38,7 @@ def answer(
             "the largest class."
         )
     points = [
+        *_by_class(comparison, best),
         *_rivals(comparison, best),
         *_known_subjects(comparison, best),
         *_relevances(comparison),
@@ -82,6 +83,23 @@ def _tiles(comparison: Comparison, best: MethodResult) -> Tiles:
     return Tiles(tiles)
 
 
+def _by_class(comparison: Comparison, best: MethodResult) -> list[str]:
+    """A low error can hide a rare class that is mostly missed."""
+    if best.confusion is None or not (tested := best.confusion.sum(axis=1)).all():
+        return []
+    data, recalls = comparison.data, np.diag(best.confusion) / tested
+    if len(recalls) == 2:
+        positive, negative = (
+            f"{percent(recalls[code], 0)} of “{data.classes[code]}”"
+            for code in (data.positive_code, 1 - data.positive_code)
+        )
+        return [f"It recognises {positive} (sensitivity) and {negative} (specificity)."]
+    if recalls.min() == 1:
+        return []
+    hardest, share = data.classes[recalls.argmin()], percent(recalls.min(), 0)
+    return [f"The hardest class is “{hardest}”, of which it recognises {share}."]
+
+
 def _rivals(comparison: Comparison, best: MethodResult) -> list[str]:
     others = [result for result in ranked(comparison)[1:] if result.difference]
     if not others:
@@ -91,18 +109,18 @@ def _rivals(comparison: Comparison, best: MethodResult) -> list[str]:
         return [f"{best.method} is clearly ahead of {listed(r.method for r in others)}."]
     names = listed((f"{result.method} ({percent(result.test_error)})" for result in level), 5)
     return [
-        f"This data cannot separate {best.method} from {names}. "
-        "The lowest of several close errors is a little optimistic."
+        f"The lead of {best.method} over {names} may be chance, "
+        "and the lowest of several errors is a little optimistic."
     ]
 
 
 def _known_subjects(comparison: Comparison, best: MethodResult) -> list[str]:
     points = []
-    if holdout := holdout_beside(comparison, best):
+    holdout = holdout_beside(comparison, best)
+    if holdout and holdout.test_error < best.test_error:
         points.append(
-            f"On new data from subjects it was trained on, {best.method} has "
-            f"{percent(holdout.test_error)} error. For new people, quote "
-            f"{percent(best.test_error)}."
+            f"For new people, quote {percent(best.test_error)}: the "
+            f"{percent(holdout.test_error)} of hold-out is for subjects who are also in training."
         )
     elif best.protocol != "subjects" and comparison.data.subjects is not None:
         points.append("The same subjects are in training and test, so new people may fare worse.")

@@ -12,7 +12,7 @@ from lvqkit.report.detector import detector_section
 from lvqkit.report.figures import errors
 from lvqkit.report.page import render
 from lvqkit.report.provenance import Provenance
-from lvqkit.report.relevance_charts import doubts, relevance_charts
+from lvqkit.report.relevance_charts import NOT_A_CAUSE, doubts, relevance_charts
 from lvqkit.report.tables import error_tables, parameter_tables
 from lvqkit.report.wording import PROTOCOL_TITLES, listed, percent, run_settings
 from lvqkit.validation.results import Comparison, MethodResult
@@ -62,7 +62,10 @@ def _side_by_side(comparison: Comparison, results: list[MethodResult]) -> list[B
         draw = partial(errors.draw_differences, results=results)
         blocks.append(Chart("differences", "Difference from the best", caption, draw))
     if len(results) > 1:
-        caption = f"{protocol}. Time covers tuning, training and testing; lower left is better."
+        caption = (
+            f"{protocol}, ± 1 sd over the splits. Time covers tuning, training and testing; "
+            "lower left is better."
+        )
         draw = partial(errors.draw_error_against_time, results=results)
         blocks.append(Chart("error-against-time", "Error against computing time", caption, draw))
     if curves := [result for result in results if result.roc][:_MOST_CURVES]:
@@ -100,8 +103,7 @@ def _relevances(comparison: Comparison) -> list[Block]:
         blocks += relevance_charts(result.method, comparison.data.feature_names, values)
     if having:
         advice = (
-            "A relevance is a feature's weight in the model, not a cause; features that carry the "
-            "same information share it. lvqkit relevance tests these weights against shuffled "
+            f"{NOT_A_CAUSE} The command “lvqkit relevance” tests these weights against shuffled "
             "labels and finds how many features are needed."
         )
         if others := [result.method for result, *_ in having[_MOST_MAPS:]]:

@@ -48,7 +48,7 @@ def data_section(data: LabelledData, provenance: Provenance, notes: Sequence[str
         blocks.append(Table(["Reason", "Segments"], rows, title=left_out))
     remarks = list(provenance.notes[:_MOST_NOTES])
     if hidden := len(provenance.notes) - len(remarks):
-        remarks.append(f"And {counted(hidden, 'more note')}; lvqkit check lists them all.")
+        remarks.append(f"And {counted(hidden, 'more note')}; “lvqkit check” lists them all.")
     if remarks or notes:
         blocks.append(Bullets([*remarks, *notes]))
     return Section("Data and settings", blocks)

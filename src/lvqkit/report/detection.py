@@ -1,5 +1,6 @@
 """The page of detected events."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -89,7 +90,7 @@ def _tiles(detections: Sequence[Detections]) -> Tiles:
     if len(detections) == 1 and count:
         tiles.append((clock(detections[0].latency), "until the first event"))
     unscorable = duration(sum(found.unscorable_seconds for found in detections))
-    return Tiles([*tiles, (unscorable, "not scorable, and not counted as free of events")])
+    return Tiles([*tiles, (unscorable, "not scorable: gaps, flat or clipped signal")])
 
 
 def _drivers(detections: Sequence[Detections]) -> list[str]:
@@ -117,8 +118,8 @@ def _summary(detections: Sequence[Detections]) -> Table:
 
 def _timeline(found: Detections, index: int) -> Chart:
     caption = (
-        f"An event reaches a probability of {found.threshold:.2f} and lasts while it holds "
-        f"{found.release:.2f}. Time runs from the recording's first sample."
+        f"An event must reach a probability of {found.threshold:.2f}, and lasts while that stays "
+        f"above {found.release:.2f}. Time runs from the recording's first sample."
     )
     if found.baseline:
         start, stop = map(clock, found.baseline)
@@ -139,12 +140,13 @@ def _events(
         if event.drivers:
             rows = [[d.name, percent(d.share, 0), f"{d.change_db:+.1f} dB"] for d in event.drivers]
             details.append(Table(["Driven by", "Share of evidence", "Power change"], rows[:5]))
-        facts = [duration(event.duration), f"probability {event.probability:.2f}"]
+        facts = [duration(event.duration), f"mean probability {event.probability:.2f}"]
         facts += [driver.name for driver in event.drivers[:1]]
         blocks.append(Folded(clock(event.onset), details, " · ".join(facts), opened=not blocks))
-    note = "Open an event to see what drove it."
+    reference = "the baseline" if found.baseline else "the training subjects' time between events"
+    note = f"Open an event to see what drove it; power changes are against {reference}."
     if read:
-        note += " The event is shaded, and each signal is scaled to fit its lane."
+        note += " The event is shaded, lines are a second apart, and each signal has its own scale."
     if len(events) < len(found.events):
         note += (
             f" These are the {len(events):,} most probable of {len(found.events):,} events; "
@@ -161,13 +163,17 @@ def _strip(
     read: Callable[[float, float], Sequence[tuple[str, float, Floats]]],
     columns: int,
 ) -> Strip:
-    start = max(0.0, event.onset - _MARGIN)
-    stop = min(found.duration, event.onset + event.duration + _MARGIN, start + _LONGEST_VIEW)
+    # Whole seconds, so that the times under the signals are exact.
+    start = max(0, math.floor(event.onset - _MARGIN))
+    end = math.ceil(event.onset + event.duration + _MARGIN)
+    stop = min(found.duration, end, start + _LONGEST_VIEW)
     signals = list(read(start, stop))
     drivers = {driver.channel for driver in event.drivers}
     by_interest = sorted(range(len(signals)), key=lambda i: signals[i][0] not in drivers)
     shown = [signals[i] for i in sorted(by_interest[:_MOST_CHANNELS])]
     paths = signal_paths([np.asarray(samples, dtype=np.float64) for *_, samples in shown], columns)
-    edges = np.interp([event.onset, event.onset + event.duration], [start, stop], [0, columns])
+    place = partial(np.interp, xp=[start, stop], fp=[0, columns])
+    marked = float(place(event.onset)), float(place(event.onset + event.duration))
+    seconds = place(np.arange(start, stop)).tolist()
     channels = [(name, path) for (name, *_), path in zip(shown, paths, strict=True)]
-    return Strip(channels, columns, (edges[0], edges[1]), (clock(start), clock(stop)))
+    return Strip(channels, columns, marked, seconds, (clock(start), clock(stop)))

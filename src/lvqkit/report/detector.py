@@ -18,7 +18,7 @@ def detector_section(detector: DetectorValidation) -> Section:
 
     def interval(figure: str) -> str:
         low, high = detector.interval(figure)
-        return f"({decimal(low)} to {decimal(high)})"
+        return f"({decimal(low)}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{decimal(high)})"
 
     introduction = (
         f"Telling picked segments apart is easier than finding events. Here a detector built on "

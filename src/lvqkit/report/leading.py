@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from lvqkit.report.wording import listed
 from lvqkit.signals.names import SpectralLayout, spectral_layout
 
+_MOST_REGIONS = 3
+
 
 def leading(names: Sequence[str], relevances: NDArray[np.floating[Any]]) -> str:
     """Name what a vector of relevances weighs most, for use in a sentence."""
@@ -16,17 +18,32 @@ def leading(names: Sequence[str], relevances: NDArray[np.floating[Any]]) -> str:
     if layout is None or not layout.spectral[np.argmax(relevances)]:
         top = np.argsort(-relevances, kind="stable")[: min(3, max(1, len(names) // 2))]
         return listed(names[feature] for feature in top)
-    rows, frequencies, grid = layout.grid(relevances)
-    channels = [rows[row] for row in _peaks(np.nanmean(grid, axis=1), 7)]
-    bands = frequencies[_peaks(np.nanmean(grid, axis=0), 9)]
-    return f"{name_channels(channels)}, and {name_bands(layout, bands.tolist())}"
+    return "; ".join(_regions(layout, relevances))
 
 
-def _peaks(values: NDArray[np.float64], most: int) -> NDArray[np.intp]:
-    """The highest values, as far as they are a third of the way from the mean to the top."""
-    order = np.argsort(-values, kind="stable")[:most]
-    level = min(values.max(), values.mean() + (values.max() - values.mean()) / 3)
-    return order[values[order] >= level]
+def _regions(layout: SpectralLayout, relevances: NDArray[np.floating[Any]]) -> list[str]:
+    """The map's darkest patches, such as ``9–11 Hz in O1 and O2``, the heaviest first.
+
+    A cell is dark from half way between the mean and the highest relevance.
+    """
+    channels, frequencies, grid = layout.grid(relevances)
+    mean, top = np.nanmean(grid), np.nanmax(grid)
+    dark = np.where(grid >= min(top, (mean + top) / 2), grid, 0)
+    runs = sorted(_runs(dark.any(axis=0)), key=lambda run: -dark[:, run].sum())
+    regions = []
+    for run in runs[:_MOST_REGIONS]:
+        weights = dark[:, run].sum(axis=1)
+        rows = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
+        regions.append(f"{_span(frequencies[run])} Hz in {listed((channels[r] for r in rows), 5)}")
+    return regions
+
+
+def _runs(chosen: NDArray[np.bool_]) -> list[slice]:
+    return list(np.ma.clump_masked(np.ma.array(chosen, mask=chosen)))
+
+
+def _span(centres: NDArray[np.float64]) -> str:
+    return f"{centres[0]:g}" + (f"–{centres[-1]:g}" if len(centres) > 1 else "")
 
 
 def name_channels(channels: Sequence[str]) -> str:
@@ -37,7 +54,5 @@ def name_channels(channels: Sequence[str]) -> str:
 def name_bands(layout: SpectralLayout, chosen: Sequence[float]) -> str:
     """Write band centres with neighbours joined, such as ``the bands at 4–6 and 10 Hz``."""
     centres = np.unique(layout.frequencies[layout.spectral])
-    places = np.flatnonzero(np.isin(centres, chosen))
-    runs = np.split(centres[places], np.flatnonzero(np.diff(places) > 1) + 1)
-    ranges = [f"{run[0]:g}" + (f"–{run[-1]:g}" if len(run) > 1 else "") for run in runs]
+    ranges = [_span(centres[run]) for run in _runs(np.isin(centres, chosen))]
     return f"the band{'s' * (len(chosen) > 1)} at {listed(ranges)} Hz"

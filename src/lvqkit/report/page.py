@@ -5,10 +5,13 @@ import re
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from lvqkit.report.blocks import Chart, Page
 from lvqkit.report.style import styled
+from lvqkit.report.wording import percent
 from lvqkit.runtime.version import __version__
 
 # Inches at which a figure shows near its natural size, so that its text stays readable.
@@ -37,20 +40,24 @@ def render(page: Page) -> dict[str, bytes]:
         page=page,
         inline=inline,
         kind=lambda block: type(block).__name__,
+        percent=percent,
         version=__version__,
     )
-    return {"report.html": html.encode(), **files}
+    # A file's name may hold bytes that are no text.
+    return {"report.html": html.encode(errors="replace"), **files}
 
 
 def to_svg(chart: Chart, width: float) -> str:
     """Draw a chart ``width`` inches wide. The same chart always gives the same text."""
     buffer = io.StringIO()
     with styled(salt=f"{chart.name} {width}"):
-        figure = Figure(figsize=(width, HEIGHT), layout="constrained")
+        figure = Figure(figsize=(width, HEIGHT), dpi=72, layout="constrained")
+        canvas = FigureCanvasSVG(figure)
         chart.draw(figure)
-        figure.savefig(
-            buffer, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        )
+        # With the engine still attached, saving would draw everything twice.
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
+        canvas.print_svg(buffer, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     svg = buffer.getvalue()
     # Groups' identifiers would repeat from figure to figure, and nothing refers to them.
     svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])

@@ -16,12 +16,21 @@ from lvqkit.report.models import model_blocks
 from lvqkit.report.page import render
 from lvqkit.report.protocols import tested_on
 from lvqkit.report.provenance import Provenance
-from lvqkit.report.relevance_charts import doubts, relevance_charts
+from lvqkit.report.relevance_charts import NOT_A_CAUSE, doubts, relevance_charts
 from lvqkit.report.tables import choices
-from lvqkit.report.wording import MISSING, decimal, mean_and_sd, percent, run_settings
+from lvqkit.report.wording import (
+    MISSING,
+    counted,
+    decimal,
+    listed,
+    mean_and_sd,
+    percent,
+    run_settings,
+)
 from lvqkit.signals.names import SpectralLayout, spectral_layout
 
 _MOST_ROWS = 30
+_MOST_NAMES = 500
 
 
 def relevance_report(
@@ -70,11 +79,7 @@ def _relevances(analysis: RelevanceAnalysis, results: list[MethodRelevance]) -> 
         caption = "The mean over the channels, ± 1 sd over the splits."
         draw = partial(_draw_profile, layout=layout, analysis=analysis)
         blocks.append(Chart("profile", "Relevance over frequency", caption, draw, wide=True))
-    note = (
-        "A relevance is a standardised feature's weight in the model, not a cause. Features that "
-        "carry the same information share it, and one may be relevant only as another's reference."
-    )
-    return [*blocks, Text(note, "note")]
+    return [*blocks, Text(NOT_A_CAUSE, "note")]
 
 
 def _draw_profile(figure: Figure, layout: SpectralLayout, analysis: RelevanceAnalysis) -> None:
@@ -104,7 +109,15 @@ def _pruning(analysis: RelevanceAnalysis) -> list[Block]:
     layout = spectral_layout(analysis.data.feature_names)
     if layout and "channel" in units and not layout.spectral.all():
         note += " Features that are no band powers stay when channels are dropped."
-    return [*blocks, Text(note, "note")]
+    return [*blocks, Text(note, "note"), *_kept_features(analysis.best)]
+
+
+def _kept_features(result: MethodRelevance) -> list[Block]:
+    curve = result.pruning["feature"]
+    if curve.enough == len(curve.ranking):
+        return []
+    summary = f"{result.method}: the {counted(curve.enough, 'feature')} to keep"
+    return [Folded(summary, [Text(listed(curve.ranking[: curve.enough], _MOST_NAMES))])]
 
 
 def _significance(analysis: RelevanceAnalysis, results: list[MethodRelevance]) -> list[Block]:
@@ -115,12 +128,13 @@ def _significance(analysis: RelevanceAnalysis, results: list[MethodRelevance]) -
         table = _top_features(analysis, result)
         blocks.append(Folded(f"{result.method}: the {len(table.rows)} highest relevances", [table]))
     if test := next((result.significance for result in results if result.significance), None):
+        families = "; likewise for any channel, and for any band" * bool(test.bands)
         note = (
             f"Labels were shuffled {test.scheme}, {test.n_shuffles:,} times, and the model was "
             "fitted anew each time, without tuning. If the labels had nothing to do with the "
             f"features, the chance of marking any feature would be {percent(ALPHA, 0)} at most "
-            "(Westfall and Young's max-T test); likewise for any channel, and for any band. "
-            "A feature without a mark may still be useful."
+            f"(Westfall and Young's max-T test){families}. The test is strict: a feature without "
+            "a mark may still be useful."
         )
         blocks.append(Text(note, "note"))
     return blocks
@@ -157,7 +171,9 @@ def _stability(analysis: RelevanceAnalysis, results: list[MethodRelevance]) -> l
     ]
     note = (
         "Splits share most of their training rows, so they agree more than two studies would. "
-        f"Halves share no {'subject' if analysis.protocol == 'subjects' else 'row'}."
+        f"Halves share no {'subject' if analysis.protocol == 'subjects' else 'row'}. "
+        "Rank correlation also counts the order of the useless features, and is low where "
+        "they are many."
     )
     blocks: list[Block] = [Table([*header, f"Top {n_top} in common"], rows, note=note)]
     for result in results:

@@ -11,6 +11,11 @@ from lvqkit.report.figures import relevances as figures
 from lvqkit.report.figures.relevances import Floats, Mask
 from lvqkit.signals.names import spectral_layout
 
+NOT_A_CAUSE = (
+    "A relevance is a standardised feature's weight in the model, not a cause. Features that "
+    "carry the same information share it, and one may be relevant only as another's reference."
+)
+
 
 def doubts(method: str, has_learnt: bool, agreement: float) -> list[Text]:
     """A caution where a method's relevances should not be taken at face value."""

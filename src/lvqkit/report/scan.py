@@ -8,7 +8,7 @@ from lvqkit.report.blocks import Block, Bullets, Chart, Folded, Page, Section, T
 from lvqkit.report.data import data_section
 from lvqkit.report.figures.scans import draw_curves, draw_heat_map
 from lvqkit.report.page import render
-from lvqkit.report.protocols import explain_protocol
+from lvqkit.report.protocols import explain_protocol, tested_on
 from lvqkit.report.provenance import Provenance
 from lvqkit.report.wording import (
     PROTOCOL_TITLES,
@@ -56,7 +56,7 @@ def _answer(scan: Scan) -> tuple[str, list[Block]]:
     tiles.append((percent(scan.majority_error), "always answering the largest class"))
     points = [
         "This minimum is optimistic: it was picked by looking at test errors. "
-        "For a figure to publish, run lvqkit compare, which tunes on training data only.",
+        "For a figure to publish, run “lvqkit compare”, which tunes on training data only.",
         *_edges(scan, cell),
     ]
     if curve.failures:
@@ -64,8 +64,8 @@ def _answer(scan: Scan) -> tuple[str, list[Block]]:
     if curve.test_error[cell] >= scan.majority_error:
         points.insert(0, "No setting does better than always answering the largest class.")
     answer = (
-        f"{scan.method} has its lowest error, {percent(curve.test_error[cell])}, "
-        f"at {settings(scan.parameters_at(cell))}."
+        f"{scan.method} has its lowest error {tested_on(curve.protocol, scan.data)}, "
+        f"{percent(curve.test_error[cell])}, at {settings(scan.parameters_at(cell))}."
     )
     return answer, [Tiles(tiles), Bullets(points)]
 
@@ -87,7 +87,7 @@ def _failures(scan: Scan) -> list[str]:
             cells.setdefault((protocol, reason), []).append(settings(scan.parameters_at(cell)))
     return [
         f"{PROTOCOL_TITLES[protocol]} has no result at {counted(len(where), 'setting')}, "
-        f"such as {where[0]}: {reason}"
+        f"such as {where[0]}. {reason}"
         for (protocol, reason), where in cells.items()
     ]
 

@@ -1,7 +1,7 @@
 """The look that all figures share, and the one way in for users' text."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -100,6 +100,11 @@ def height_of(axes: Axes) -> float:
     figure = axes.get_figure(root=True)
     assert figure is not None
     return figure.get_figheight() * min(1.0, axes.get_position().height / 0.77)
+
+
+def row_names(axes: Axes, names: Sequence[str], shown: Iterable[int]) -> list[str]:
+    """The ``shown`` names, as long as the margin left of ``axes`` can afford."""
+    return [plain(names[index], 30 if width_of(axes) > 6 else 18) for index in shown]
 
 
 def legend_columns(labels: Sequence[str], width: float) -> int:

@@ -7,9 +7,14 @@ MISSING = "\N{EN DASH}"
 
 
 def percent(fraction: float | None, digits: int = 1) -> str:
-    """Write 0.123 as ``12.3%``, and a missing value as a dash."""
+    """Write 0.123 as ``12.3%``, and a missing value as a dash. Nothing rounds to none or all."""
     if fraction is None or math.isnan(fraction):
         return MISSING
+    step = 10.0**-digits
+    if 0 < 100 * fraction <= step / 2:
+        return f"<{step:.{digits}f}%"
+    if 100 - step / 2 <= 100 * fraction < 100:
+        return f">{100 - step:.{digits}f}%"
     return f"{100 * fraction:.{digits}f}%"
 
 
@@ -32,9 +37,9 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:
-    """Join items as ``a, b and c``; those past ``most`` are only counted."""
+    """Join items as ``a, b and c``; several past ``most`` are only counted."""
     words = [str(item) for item in items]
-    if len(words) > most:
+    if len(words) > most + 1:  # "1 more" is no shorter than the item
         words = [*words[:most], f"{len(words) - most:,} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 

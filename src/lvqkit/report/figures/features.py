@@ -1,14 +1,15 @@
 """Figures of the features themselves: spectra, class means, projections and sway."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
 
 from lvqkit.report import style
@@ -61,7 +62,7 @@ def draw_spectra(
     sds = layout.grid([rows.std(axis=0) for rows in classes.values()])[2]
     contrast = np.nanmax(np.ptp(means, axis=0), axis=1)
     shown = np.sort(np.argsort(-contrast, kind="stable")[:MOST_PANELS])
-    panels = _panels(figure, len(shown), 1.55)
+    panels = _panels(figure, [plain(names[row], 14) for row in shown], 1.55)
     dashed = len(classes) > 3 and not singly
     for index, rows in enumerate(classes.values()):
         colour = style.colour(index)
@@ -79,34 +80,41 @@ def draw_spectra(
                 linewidth=0.9 if len(lines) > 1 else 1.6,
                 marker="o" if len(x) == 1 else "",
             )
-    for axes, row in zip(panels, shown, strict=True):
-        axes.set_title(plain(names[row], 14), y=1, pad=3)
+    extent = Bbox.union([axes.viewLim for axes in panels])
+    for axes in panels:
+        axes.set(xlim=extent.intervalx, ylim=extent.intervaly)
     figure.supxlabel("Frequency (Hz)", fontsize=10)
     figure.supylabel("Band power", fontsize=10)
-    _class_legend(figure, list(classes), dashed)
+    handles = [
+        Line2D([], [], color=style.colour(index), linestyle=style.dashes(index * dashed))
+        for index in range(len(classes))
+    ]
+    _class_legend(figure, handles, classes)
 
 
-def _panels(figure: Figure, count: int, height: float) -> list[Axes]:
-    """Equal panels that share their axes, in as few rows as the width allows."""
-    n_rows = math.ceil(count / (5 if figure.get_figwidth() > 6 else 2))
-    n_columns = math.ceil(count / n_rows)
+def _panels(figure: Figure, titles: Sequence[str], height: float) -> list[Axes]:
+    """Equal panels in as few rows as the width allows; the caller gives them equal limits.
+
+    Only the outer ones have ticks, and no axis is shared: those are most of a panel's cost.
+    """
+    n_rows = math.ceil(len(titles) / (5 if figure.get_figwidth() > 6 else 2))
+    n_columns = math.ceil(len(titles) / n_rows)
     figure.set_figheight(max(2.9, 0.9 + height * n_rows))
     panels: list[Axes] = []
-    for index in range(count):
-        first = panels[0] if panels else None
-        axes = figure.add_subplot(n_rows, n_columns, index + 1, sharex=first, sharey=first)
-        axes.tick_params(labelleft=index % n_columns == 0, labelbottom=index + n_columns >= count)
+    for index, title in enumerate(titles):
+        axes = figure.add_subplot(n_rows, n_columns, index + 1)
+        axes.set_title(title, y=1, pad=3)
+        is_outer = index + n_columns >= len(titles), index % n_columns == 0
+        for axis, has_ticks in zip((axes.xaxis, axes.yaxis), is_outer, strict=True):
+            axis.set_major_locator(
+                MaxNLocator(4, steps=[1, 2, 5, 10]) if has_ticks else NullLocator()
+            )
+            axis.set_visible(has_ticks)
         panels.append(axes)
-    panels[0].xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    panels[0].yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     return panels
 
 
-def _class_legend(figure: Figure, labels: Sequence[str], dashed: bool) -> None:
-    handles = [
-        Line2D([], [], color=style.colour(index), linestyle=style.dashes(index * dashed))
-        for index in range(len(labels))
-    ]
+def _class_legend(figure: Figure, handles: Sequence[Line2D], labels: Iterable[str]) -> None:
     texts = [plain(label) for label in labels]
     columns = style.legend_columns(texts, figure.get_figwidth())
     figure.legend(handles, texts, loc="outside upper center", ncols=columns)
@@ -126,12 +134,10 @@ def draw_class_values(
         handles += axes.plot(
             values.ravel(), places, style.marker(index), color=style.colour(index), alpha=0.85
         )
-    axes.set_yticks(range(len(shown)), [plain(names[feature], 18) for feature in shown])
+    axes.set_yticks(range(len(shown)), style.row_names(axes, names, shown))
     axes.set(ylim=(len(shown) - 0.5, -0.5), xlabel="Value")
     axes.grid(axis="y")
-    texts = [plain(label) for label in classes]
-    columns = style.legend_columns(texts, figure.get_figwidth())
-    figure.legend(handles, texts, loc="outside upper center", ncols=columns)
+    _class_legend(figure, handles, classes)
 
 
 def draw_projection(
@@ -157,15 +163,14 @@ def draw_projection(
 def draw_sway(figure: Figure, traces: Sequence[SwayTrace]) -> None:
     """A panel per trial with the path of the centre of pressure, all on one scale."""
     labels = sorted({trace.label for trace in traces})
-    panels = _panels(figure, len(traces), 1.9)
+    titles = [f"{plain(trace.label, 10)}, {plain(trace.subject, 7)}" for trace in traces]
+    panels = _panels(figure, titles, 1.9)
     paths = [trace.xy - np.nanmean(trace.xy, axis=0) for trace in traces]
     reach = 1.05 * max(float(np.nanmax(np.abs(path))) for path in paths) or 1.0
     for axes, trace, path in zip(panels, traces, paths, strict=True):
         colour = style.colour(labels.index(trace.label))
         axes.plot(*path[:: 1 + len(path) // 1500].T, color=colour, linewidth=0.6)
-        axes.set_title(f"{plain(trace.label, 10)}, {plain(trace.subject, 7)}", y=1, pad=3)
-        axes.set_box_aspect(1)
-    panels[0].set(xlim=(-reach, reach), ylim=(-reach, reach))
+        axes.set(xlim=(-reach, reach), ylim=(-reach, reach), box_aspect=1)
     unit = f" ({plain(traces[0].unit)})" if traces[0].unit else ""
     figure.supxlabel(f"x{unit}", fontsize=10)
     figure.supylabel(f"y{unit}", fontsize=10)

@@ -43,7 +43,7 @@ def draw_ranks(figure: Figure, names: Sequence[str], relevances: Floats) -> None
     ranks, rows = rankdata(-relevances, axis=1)[:, shown], np.arange(len(shown))
     axes.hlines(rows, ranks.min(axis=0), ranks.max(axis=0), color="#b9d3e3", linewidth=3)
     axes.plot(ranks.ravel(), np.tile(rows, len(ranks)), "o", color=style.BLUE, alpha=0.6, mew=0)
-    axes.set_yticks(rows, [plain(names[feature], 18) for feature in shown])
+    axes.set_yticks(rows, style.row_names(axes, names, shown))
     if len(names) <= _MOST_RANKS:
         axes.set(xticks=rows + 1, xlim=(0.6, len(names) + 0.4))
     else:

@@ -46,7 +46,7 @@ def draw_map(
         rows, columns = np.nonzero(layout.grid(marked)[2] == 1)
         size = min(5.0, 45 * style.width_of(axes) / len(frequencies))
         axes.plot(columns, rows, "o", color="w", mec=style.INK, mew=size / 8, markersize=size)
-    label_cells(axes, [f"{value:.3g}" for value in frequencies], [plain(n, 12) for n in names])
+    label_cells(axes, [f"{value:.4g}" for value in frequencies], [plain(n, 12) for n in names])
     axes.set_xlabel("Frequency (Hz)")
     add_colour_bar(axes, image, SCALE)
 
@@ -75,7 +75,9 @@ def add_colour_bar(axes: Axes, image: Any, label: str) -> None:
     else:
         shrink = min(0.95, 3 / style.width_of(axes))
         bar = axes.figure.colorbar(image, ax=axes, label=label, location="top", shrink=shrink)
-    bar.locator = MaxNLocator(5, steps=[1, 2, 5, 10])
+    ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(*image.get_clim())
+    # A scale that clips would show a tick from beyond its end as the end's value.
+    bar.set_ticks([tick for tick in ticks if image.norm.vmin <= tick <= image.norm.vmax])
     bar.ax.spines[:].set_visible(False)
 
 
@@ -94,8 +96,7 @@ def draw_ranked_bars(
     whiskers = {"ecolor": style.INK, "elinewidth": 0.9}
     axes.barh(range(len(shown)), mean[shown], 0.7, xerr=sd, color=colours, error_kw=whiskers)
     axes.axvline(1, color=style.GREY, linestyle="--", linewidth=1)
-    width = 30 if style.width_of(axes) > 6 else 18
-    axes.set_yticks(range(len(shown)), [plain(names[feature], width) for feature in shown])
+    axes.set_yticks(range(len(shown)), style.row_names(axes, names, shown))
     axes.set(ylim=(len(shown) - 0.4, -0.6), xlim=(0, None))
     axes.set_xlabel(SCALE, loc="right")
     axes.locator_params(axis="x", nbins=5)
@@ -138,6 +139,6 @@ def draw_class_relevances(
     shown = np.argsort(-table.max(axis=0), kind="stable")[:MOST_BARS]
     image = axes.imshow(table[:, shown].T, "YlGnBu", vmin=0, aspect="auto", interpolation="none")
     labels = [plain(label, 12) for label in classes]
-    label_cells(axes, labels, [plain(names[feature], 18) for feature in shown], room=1.9)
+    label_cells(axes, labels, style.row_names(axes, names, shown), room=1.9)
     axes.set_xlabel("Class")
     add_colour_bar(axes, image, SCALE)
