@@ -1,4 +1,4 @@
-"""Reading recordings, reading and writing tables, and a small `predict`, on simulated data."""
+"""Reading recordings, reading and writing tables, and `predict`, on simulated data."""
 
 import sys
 import tempfile
@@ -9,10 +9,14 @@ import edfio
 import mne
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from benchmarks.harness import Row, best_times, peak_megabytes, run_process
-from lvqkit import OLVQ1, save
+from lvqkit import GRLVQ, save
+from lvqkit.files.events import read_events
 from lvqkit.files.feature_tables import FeatureTable, read_feature_table
+from lvqkit.files.manifests import read_manifest
 from lvqkit.files.recordings import open_recording
 from lvqkit.files.table_writing import write_table
 
@@ -69,36 +73,64 @@ def feature_frame(n_rows, n_features):
     return FeatureTable(X, names, np.where(X[:, 0] > 0, "open", "closed")).to_frame()
 
 
+def reading_row(job, read, path, peer=pd.read_csv):
+    ours, floor = best_times(
+        partial(read, path), partial(peer, path), repeats=3, budget=1, warm_up=False
+    )
+    return Row(f"Read {job}", ours, f"pandas.{peer.__name__}, unchecked", floor)
+
+
 def table_rows(folder):
     path = folder / "table.csv"
-    for shape in ((3000, 315), (100_000, 315), (1500, 3000)):
-        frame, size = feature_frame(*shape), "{:,} × {:,}".format(*shape)
-        write_table(frame, path)
-        calls = partial(read_feature_table, path), partial(pd.read_csv, path)
-        ours, peer = best_times(*calls, repeats=3, budget=2, warm_up=False)
-        yield Row(f"Read a table of {size}", ours, "pandas.read_csv, unchecked", peer)
+    for shape in ((150, 4), (10_000, 315), (100_000, 315), (1500, 3000)):
+        write_table(feature_frame(*shape), path)
+        yield reading_row("a feature table of {:,} × {:,}".format(*shape), read_feature_table, path)
+    frame = feature_frame(1000, 40)
+    frame.to_excel(folder / "table.xlsx", index=False)
+    job = "a workbook of 1,000 × 40"
+    yield reading_row(job, read_feature_table, folder / "table.xlsx", pd.read_excel)
+    for count in (6000, 60_000):
+        samples = np.random.default_rng(0).normal(size=(count, 8)).round(6)
+        signals = pd.DataFrame(samples).add_prefix("F").add_suffix(" [N]")
+        write_table(signals.assign(time=np.arange(count) / 100), path)
+        yield reading_row(f"text signals, {count:,} × 8", open_recording, path)
+    for count in (1000, 10_000):
+        onsets = np.arange(count) * 7.25
+        write_table(pd.DataFrame({"onset": onsets, "duration": 2.5, "trial_type": "sleep"}), path)
+        yield reading_row(f"{count:,} events", read_events, path)
+    names = pd.Series(range(1000)).astype(str)
+    write_table(pd.DataFrame({"file": names + ".edf", "subject": names, "label": "open"}), path)
+    yield reading_row("a manifest of 1,000 recordings", read_manifest, path)
     frame = feature_frame(3000, 315)
     ours, peer = best_times(
-        partial(write_table, frame, path), partial(frame.to_csv, path), budget=1
+        partial(write_table, frame, path), partial(frame.to_csv, path), budget=1, warm_up=False
     )
     yield Row("Write a table of 3,000 × 315", ours, "DataFrame.to_csv", peer)
 
 
-def predict_row(folder):
-    frame = feature_frame(100, 315)
-    write_table(frame, folder / "rows.csv")
-    save(OLVQ1().fit(frame.drop(columns="label"), frame["label"]), folder / "model.lvq")
-    command = [Path(sys.executable).with_name("lvqkit"), "predict", "model.lvq", "rows.csv"]
-    imports = [sys.executable, "-c", "import numba, pandas, sklearn.preprocessing, typer"]
-    ours = min(run_process(*command, "--out", "out.csv", cwd=folder) for _ in range(3))
-    floor = min(run_process(*imports) for _ in range(3))
-    return Row(
-        "lvqkit predict, 100 × 315", ours[0], "importing its dependencies", floor[0], ours[1]
-    )
+def predict_rows(folder):
+    frame = feature_frame(1000, 315)
+    model = make_pipeline(StandardScaler(), GRLVQ(n_prototypes=350, random_state=0))
+    save(model.fit(frame.drop(columns="label"), frame["label"]), folder / "model.lvq")
+    program = Path(sys.executable).with_name("lvqkit")
+    command = [program, "predict", "model.lvq", "rows.csv", "--out", "out.csv"]
+    imports = "import numba, pandas, sklearn.preprocessing, typer"
+    for count, repeats in ((100, 3), (10_000, 1), (100_000, 1)):
+        write_table(feature_frame(count, 315), folder / "rows.csv")
+        reference, script = "importing its dependencies", imports
+        if count > 100:
+            reference, script = (
+                "that and pandas.read_csv",
+                f"{imports}; pandas.read_csv('rows.csv')",
+            )
+        (ours, memory), (floor, _) = (
+            min(run_process(*process, cwd=folder) for _ in range(repeats))
+            for process in (command, [sys.executable, "-c", script])
+        )
+        yield Row(f"lvqkit predict, {count:,} × 315", ours, reference, floor, memory)
 
 
 def rows():
     with tempfile.TemporaryDirectory() as name:
-        yield from recording_rows(Path(name))
-        yield from table_rows(Path(name))
-        yield predict_row(Path(name))
+        for part in (recording_rows, table_rows, predict_rows):
+            yield from part(Path(name))

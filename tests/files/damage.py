@@ -21,6 +21,8 @@ from lvqkit.files.feature_tables import read_feature_table
 from lvqkit.files.manifests import read_manifest
 from lvqkit.files.recordings import open_recording
 from lvqkit.runtime.archive import read_archive, write_archive
+from lvqkit.study import build_features, load_study
+from lvqkit.workflows.predict import predict
 from tests.files.edf_files import noise, signal, write, write_with_gap
 from tests.files.workbooks import workbook
 
@@ -78,6 +80,22 @@ def use_model(path):
     assert set(model.predict(np.ones((9, model.estimator.n_features_in_)))) <= set(model.classes_)
 
 
+def use_study(path):
+    build_features(load_study(path), n_jobs=1)
+
+
+def use_recipe(path):
+    predict(path, path.with_name("short.edf"), path.with_name("out.csv"), n_jobs=1)
+
+
+def with_wrong_setting(content, rng):
+    content = copy.deepcopy(content)
+    holder = content["recipe"] if rng.random() < 0.3 else content["recipe"]["features"]
+    values = [*VALUES, 1e-9, 1e-3, 999, 1e5, 1e7, [0, 1e9], ["O1"] * 9999]
+    holder[rng.choice(list(holder))] = values[rng.integers(len(values))]
+    return content
+
+
 def samples(folder):
     """Yield a name, the content of an intact file, and a function that reads such a file."""
     start = {
@@ -103,6 +121,10 @@ def samples(folder):
         ("a.xlsx", workbook(events=events)),
     ):
         yield name, content, lambda path: read_events(path, night)
+    write(folder / "short.edf", [signal("O1", noise(4))])
+    (folder / "list.csv").write_text("file,subject,label\nshort.edf,1,open\n")
+    settings = "segment=2\nstep=1\nband_width=2\nrange=[1,31]\norder=4\nresample=64\nflat=1\n"
+    yield "a.toml", f'recordings="list.csv"\n[features]\n{settings}'.encode(), use_study
     yield "a.lvq", (MODELS / "lda.lvq").read_bytes(), use_model
 
 
@@ -113,7 +135,8 @@ def survives(use, path):
     except InputError:
         return False
     finally:
-        assert use is use_model or time.process_time() - started < SECONDS_PER_FILE
+        may_compile = use in (use_model, use_study, use_recipe)
+        assert may_compile or time.process_time() - started < SECONDS_PER_FILE
     return True
 
 
@@ -132,6 +155,11 @@ def main(folder, rounds):
             rng = np.random.default_rng([number, seed])
             write_archive(folder / "a.lvq", with_wrong_value(content, rng))
             outcomes.append(survives(use_model, folder / "a.lvq"))
+    content = read_archive(MODELS / "recipe.lvq")
+    for seed in range(rounds):
+        print("recipe", seed, file=sys.stderr)
+        write_archive(folder / "a.lvq", with_wrong_setting(content, np.random.default_rng(seed)))
+        outcomes.append(survives(use_recipe, folder / "a.lvq"))
     print(sum(outcomes), len(outcomes))
 
 

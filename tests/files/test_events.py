@@ -119,6 +119,10 @@ def test_times_with_colons_are_read_in_the_only_way_that_fits(saved):
         ("onset [samples],duration\n100,2\n", "unit 'samples'"),
         ("onset,duration\n1,2\nca. 5,2\n", "row 3, column 'onset': 'ca. 5'"),
         ("start,end\n0.99931,0.99935\n0.99952,0.99958\n", "fractions of a day"),
+        ("onset,duration\n0.9993,2\n0.9995,3\n0.0002,2\n", "fractions of a day"),
+        ("onset,duration,type\n1,2,#REF!\n", "row 2.*spreadsheet's error"),
+        ("onset,duration,type,\n1,5,2,sleep\n", "row 2: there are more cells"),
+        ("onset,Befund\n1,sleep\n5,blink\n9,sleep\n", "'Befund' holds.*Name it 'trial_type'"),
         ("onset,duration,end\n1,2,3\n1,2,9\n", "row 3: duration and end disagree"),
         ("onset_ms,duration\n1000,2000\n", "'duration' names no unit"),
         ("onset,duration_samples\n1,200\n", "'duration_samples' is not clear"),
@@ -129,6 +133,11 @@ def test_times_with_colons_are_read_in_the_only_way_that_fits(saved):
 def test_an_unclear_sheet_is_refused_with_the_cause(saved, text, message):
     with pytest.raises(InputError, match=f"events.tsv.*{message}"):
         read_events(saved(text), recording_from())
+
+
+def test_comments_are_no_types(saved):
+    events = read_events(saved("onset,Comment\n1,sure\n5,long\n9,sure\n"))
+    assert events["trial_type"].tolist() == ["event"] * 3
 
 
 def test_an_evening_time_settles_that_those_after_midnight_are_clock_times(saved):

@@ -15,9 +15,13 @@ from sklearn.datasets import load_iris
 
 from lvqkit import load, save
 from lvqkit.files.models import Model
+from lvqkit.runtime.archive import read_archive, write_archive
 from lvqkit.validation import METHODS, LabelledData, fit_method
+from lvqkit.workflows.predict import predict
+from tests.files.edf_files import signal, write
 
 FIXTURES = Path(__file__).parent / "models_v1"
+EXPECTED = json.loads((FIXTURES / "expected.json").read_text())
 IRIS = load_iris()
 PROBES = np.random.RandomState(0).uniform(IRIS.data.min(0), IRIS.data.max(0), (12, 4))
 SMALL = {"n_prototypes": 6, "n_steps": 300, "n_epochs": 3, "population": 4, "generations": 2}
@@ -55,10 +59,34 @@ def test_every_method_predicts_exactly_as_before_in_a_new_process(tmp_path):
     assert json.loads(answers) == expected
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.lvq")), ids=lambda path: path.stem)
-def test_a_model_of_format_version_1_predicts_as_it_did(path):
-    model = load(path)
-    labels, scores = json.loads((FIXTURES / "expected.json").read_text())[path.stem]
-    score = model.predict_proba if path.stem in ("knn", "mlp") else model.decision_function
+@pytest.mark.parametrize("method", EXPECTED)
+def test_a_model_of_format_version_1_predicts_as_it_did(method):
+    model = load(FIXTURES / f"{method}.lvq")
+    labels, scores = EXPECTED[method]
+    score = model.predict_proba if method in ("knn", "mlp") else model.decision_function
     assert model.predict(PROBES).tolist() == labels
     assert_allclose(score(PROBES)[:, 0], scores, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("method", ["grlvq", "ga-olvq1", "svm-rbf", "lda"])
+def test_a_parameter_added_later_takes_its_default_and_a_dropped_one_is_ignored(tmp_path, method):
+    content = read_archive(FIXTURES / f"{method}.lvq")
+    content["estimator"]["parameters"] = {"dropped_since": 1}
+    write_archive(tmp_path / "old.lvq", content)
+    model = load(tmp_path / "old.lvq")
+    assert model.estimator.get_params() == type(model.estimator)().get_params()
+    assert model.predict(PROBES).tolist() == EXPECTED[method][0]
+
+
+def write_alpha_then_none(path):
+    """Two seconds of noise with alpha waves, and two without."""
+    samples = np.random.RandomState(1).normal(0, 20, 512)
+    samples[:256] += 30 * np.sin(2 * np.pi * 10 * np.arange(256) / 128)
+    return write(path, [signal("EEG O1", samples)])
+
+
+def test_a_recipe_of_format_version_1_gives_the_features_that_it_gave(tmp_path):
+    recording = write_alpha_then_none(tmp_path / "a.edf")
+    table = predict(FIXTURES / "recipe.lvq", recording, tmp_path / "out.csv", segments=True).table
+    assert table["prediction"].tolist() == ["closed", "open"]
+    assert_allclose(table["probability_open"], [0.28598, 0.71985], atol=1e-4)

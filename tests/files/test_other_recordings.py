@@ -111,9 +111,24 @@ def test_each_epoch_is_a_span_with_its_event(raw):
     assert_allclose(recording.channel("C3").read(2, 200), MICROVOLTS[0, 600:800], atol=1e-4)
 
 
-def test_overlapping_epochs_are_refused(raw):
+def test_epochs_made_from_an_array_are_read_also_from_their_file(raw, tmp_path):
+    data = raw.get_data().reshape(2, 5, 200).transpose(1, 0, 2)
+    epochs = mne.EpochsArray(data, raw.info, verbose="error")
+    epochs.save(tmp_path / "a-epo.fif", verbose="error")
+    for recording in map(open_recording, (epochs, tmp_path / "a-epo.fif")):
+        assert len(recording.spans) == 5
+        assert_allclose(recording.channel("C3").read(2, 200), MICROVOLTS[0, 200:400], atol=1e-4)
+
+
+@pytest.mark.parametrize("decimation", [1, 4])
+def test_overlapping_epochs_are_refused_and_adjacent_ones_are_not(raw, decimation):
+    def cut(overlap):
+        epochs = mne.make_fixed_length_epochs(raw, 2, overlap=overlap, verbose="error")
+        return open_recording(epochs.decimate(decimation, verbose="error"))
+
+    assert len(cut(overlap=0).spans) == 5
     with pytest.raises(InputError, match="overlap"):
-        open_recording(mne.make_fixed_length_epochs(raw, 2, overlap=1, verbose="error"))
+        cut(overlap=1)
 
 
 def test_a_damaged_file_for_mne_is_an_input_error(tmp_path):

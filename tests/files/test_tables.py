@@ -44,7 +44,7 @@ SAME_TABLE = {
     "typographic minus": CLEAN.replace("-", "−"),
     "BOM": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
-    "UTF-16 without BOM": CLEAN.encode("utf-16-le"),
+    "padding at the end": CLEAN + "\x1a\0\0",
     "Windows-1252": GERMAN.encode("cp1252"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -92,6 +92,15 @@ def test_a_table_is_the_same_however_it_was_saved(read, name):
         (CLEAN + "Total,,1.5,1207.625\n", "row 5.*totals"),
         ("a;label\n1.250;x\n312;y\n", "row 2.*thousands separator"),
         ("a,b,label\n#NUM!,1,x\n#NUM!,2,y\n", "row 2.*'#NUM!' is not a number"),
+        (CLEAN.replace("\n", ",\n").replace("0.75,4,", "0,75,4"), "row 4: there are more cells"),
+        ("a,b,label\n(2.5),1,x\n(3),2,y\n", r"row 2.*'\(2.5\)' is not a number"),
+        ("a,b,label\n12 %,1,x\n13%,2,y\n", "row 2.*'12 %' is not a number"),
+        ("a,b,label\n70kg,1,x\n8.5 stone,2,y\n", "row 2.*'70kg' is not a number"),
+        ("a;b;label\n01. Mai;1;x\nJan 25;2;y\n45.2;3;y\n", "row 2.*'01. Mai' is a date"),
+        ("a;b;label\n1.234.567;0.234567;x\n", "row 2.*thousands separator"),
+        (CLEAN.replace("müde", "#N/A"), "row 2.*'#N/A' is a spreadsheet's error"),
+        (CLEAN.replace("02", "1.23457E+11"), "row 3, column 'subject'.*rounding"),
+        (CLEAN.encode("utf-16-le"), "not text.*UTF-8"),
         (CLEAN.splitlines()[0], "no rows"),
         ("", "is empty"),
         ("1.5,2,3\n4,5,6\n", "no header"),
@@ -125,6 +134,39 @@ def test_indices_identifiers_and_text_are_left_out_with_a_note(read):
     table = read(",PatientID,counter,remark,acid,width,kind\n" + rows, label="Kind")
     assert table.feature_names == ["acid", "width"]
     assert all(name in str(table.notes) for name in ("column 1", "PatientID", "counter", "remark"))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("X", [3, 1, 4, 10, 5, 9, 2, 6, 8, 7]),
+        ("trial", [1, 2] * 5),
+        ("date", [45356.5, 45357.25] * 5),
+        ("sample", [*range(9), "9b"]),
+        ("day", ["12.03.2024"] * 10),
+        ("source", ["001.edf"] * 10),
+        ("target", [0, 1] * 5),
+        ("kind_number", [7, 3] * 5),
+    ],
+)
+def test_bookkeeping_and_a_coded_copy_of_the_label_are_no_features(read, name, cells):
+    rows = [f"{cell},{row % 2},{'ab'[row % 2]}" for row, cell in enumerate(cells)]
+    table = read("\n".join([f"{name},milk,kind", *rows]), label="kind")
+    assert table.feature_names == ["milk"]
+    assert repr(name) in table.notes[0]
+
+
+@pytest.mark.parametrize("name", ["Patient-ID", "participant", "Subject #", "ID"])
+def test_a_column_of_people_under_another_name_is_the_group_if_they_recur(read, name):
+    table = read(f"{name},x,label\n07,0.5,a\n07,1.5,b\n12,2.5,a\n")
+    assert (table.feature_names, table.subjects.tolist()) == (["x"], ["07", "07", "12"])
+    table = read(f"{name},x,label\n7,0.5,a\n8,1.5,b\n")
+    assert (table.feature_names, table.subjects) == (["x"], None)
+
+
+@pytest.mark.parametrize("label", ["β müde", "°C", "−2", "睡眠"])
+def test_utf8_is_never_taken_for_another_encoding(read, label):
+    assert read(f"label,x\n{label},1\n").labels.tolist() == [label]
 
 
 def test_reserved_columns_are_no_features_when_others_are_label_and_group(read):

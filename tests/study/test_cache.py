@@ -35,6 +35,17 @@ def test_nothing_stale_is_used_though_size_and_date_are_the_same(tmp_path, compu
     assert (first != second).all()
 
 
+def test_a_change_to_the_code_is_a_reason_to_compute_again(tmp_path, computed, monkeypatch):
+    source = tmp_path / "lvqkit" / "signals" / "spectra.py"
+    source.parent.mkdir(parents=True)
+    monkeypatch.setattr(cache, "__file__", str(tmp_path / "lvqkit" / "study" / "cache.py"))
+    monkeypatch.setattr(cache, "_hash_of_code", cache._hash_of_code.__wrapped__)
+    for code in ("old", "old", "new"):
+        source.write_text(code)
+        build(tmp_path)
+    assert len(computed) == 2
+
+
 def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path, computed, monkeypatch):
     first = build(tmp_path).table.X
     (entry,) = cache.cache_folder().iterdir()

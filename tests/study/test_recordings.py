@@ -166,6 +166,11 @@ def test_the_chunk_size_bounds_each_read_and_changes_nothing(tmp_path, monkeypat
     assert max(sizes) <= 2500 + 8 * RATE
 
 
+def test_a_segment_of_a_nanosecond_is_refused_before_any_is_placed(tmp_path, clean):
+    with pytest.raises(InputError, match="more than 10,000,000 segments"):
+        build(tmp_path, "[features]\nsegment = 1e-9")
+
+
 def test_the_number_of_jobs_changes_nothing(tmp_path, clean, monkeypatch):
     monkeypatch.setenv("LVQKIT_CACHE", "off")
     write_edf(tmp_path / "b.edf", noise(1))

@@ -11,30 +11,26 @@ from numpy.typing import NDArray
 from lvqkit.files.event_times import DAY, TimeBase, Times, read_times
 from lvqkit.files.names import listed, name_key
 from lvqkit.files.signals import events_frame
-from lvqkit.files.tables import Table, read_table
+from lvqkit.files.tables import FILE_NAMES, SUBJECT_NAMES, Table, read_table
 from lvqkit.files.units import to_seconds
 from lvqkit.runtime.errors import InputError
 
 UNTYPED = "event"
 
 _ONSET = (
-    "onset",
-    "onset time",
-    "start",
-    "start time",
-    "begin",
-    "beginn",
-    "from",
-    "time",
-    "clock time",
-)
+    "onset", "onset time", "start", "start time", "begin", "beginn", "from", "time", "clock time",
+)  # fmt: skip
 _DURATION = ("duration", "dur", "length", "dauer")
 _END = ("end", "end time", "stop", "stop time", "offset", "ende", "to")
-_TYPE = ("trial_type", "event type", "type", "event", "label", "description", "annotation", "value")
+_TYPE = (
+    "trial_type", "event type", "type", "event", "label", "category", "class", "description",
+    "annotation", "value",
+)  # fmt: skip
+_NO_TYPE = re.compile("comment|kommentar|note|remark|bemerkung|date|datum|channel|dur|dauer")
 _OPTIONAL = {
     "scorer": ("scorer", "rater", "annotator"),
-    "file": ("file", "filename", "recording"),
-    "subject": ("subject", "subject id", "participant", "participant id"),
+    "file": FILE_NAMES,
+    "subject": SUBJECT_NAMES,
 }
 _UNIT_SUFFIXES = ("", "s", "sec", "seconds", "ms", "min")
 _ROUNDING_SECONDS = 1.0
@@ -82,10 +78,8 @@ def _durations(
     durations = np.full(len(table), np.nan) if stated is None else stated.seconds
     if ends is not None and (ends.base == "elapsed") == (onsets.base == "elapsed"):
         lengths = np.round(ends.seconds - onsets.seconds, 6)
-        if onsets.base != "elapsed":
-            lengths = np.where(
-                lengths < -DAY / 2, np.round(lengths + DAY, 6), lengths
-            )  # past midnight
+        if onsets.base != "elapsed":  # an event may last past midnight
+            lengths = np.where(lengths < -DAY / 2, np.round(lengths + DAY, 6), lengths)
         _refuse_rows(
             table, abs(lengths - durations) > _ROUNDING_SECONDS, "duration and end disagree"
         )
@@ -93,13 +87,19 @@ def _durations(
     elif ends is not None and (np.isnan(durations) & ~np.isnan(ends.seconds)).any():
         raise InputError(f"{table.path}: give starts and ends alike, as numbers or as hh:mm:ss.")
     _refuse_rows(table, durations < 0, "the event ends before it starts")
-    tiny = (durations > 0) & (durations < 0.01)
-    if len(table) > 1 and tiny.all() and np.ptp(onsets.seconds) < 2:
-        raise InputError(
-            f"{table.path}: the times look like fractions of a day, as a spreadsheet stores them. "
-            "Format the cells as hh:mm:ss, or give seconds."
-        )
     return np.nan_to_num(durations)
+
+
+def _refuse_fractions_of_a_day(path: Path, events: pd.DataFrame) -> None:
+    onsets, durations = events["onset"].dropna(), events["duration"]
+    extent = onsets.max() - onsets.min()
+    crowded = onsets.nunique() > 2 and extent < 1
+    fleeting = len(onsets) > 1 and durations.between(0, 0.01, "neither").all() and extent < 2
+    if crowded or fleeting:
+        raise InputError(
+            f"{path}: the times look like fractions of a day, as a spreadsheet stores them. "
+            "Format the cells as hh:mm:ss; if they are seconds, name the column 'onset [s]'."
+        )
 
 
 def _refuse_rows(table: Table, faulty: NDArray[np.bool_], problem: str) -> None:
@@ -110,10 +110,24 @@ def _refuse_rows(table: Table, faulty: NDArray[np.bool_], problem: str) -> None:
 def _types(table: Table) -> list[str]:
     """Read the first column of types that is not blank throughout."""
     for column in map(table.find, _TYPE):
-        types = [] if column is None else [text or "n/a" for text in table.texts(column)]
+        types = [] if column is None else [text or "n/a" for text in table.intact_texts(column)]
         if set(types) - {"n/a"}:
             return types
+    _refuse_unnamed_types(table)
     return [UNTYPED] * len(table)
+
+
+def _refuse_unnamed_types(table: Table) -> None:
+    """Events without types all count, which is wrong if another column sorts them into kinds."""
+    whose = {table.find(*names) for names in _OPTIONAL.values()}
+    for column, name in enumerate(table.names):
+        words = [text for text in table.texts(column) if text[:1].isalpha() and text != "n/a"]
+        sorts_rows = 2 * len(words) > len(table) and 1 < len(set(words)) < len(words)
+        if sorts_rows and column not in whose and not _NO_TYPE.search(name_key(name)):
+            raise InputError(
+                f"{table.path}: the column {name!r} holds {listed(dict.fromkeys(words), 4)}. Name "
+                "it 'trial_type' if these are the types of the events, or else 'comment'."
+            )
 
 
 def read_event_columns(path: Path) -> tuple[pd.DataFrame, TimeBase, list[str]]:
@@ -128,6 +142,8 @@ def read_event_columns(path: Path) -> tuple[pd.DataFrame, TimeBase, list[str]]:
         )
     onsets, notes = read_times(table, *onset), table.notes
     events = events_frame(onsets.seconds, _durations(table, onset, onsets, notes), _types(table))
+    if onsets.base == "elapsed" and not onset.unit:
+        _refuse_fractions_of_a_day(path, events)
     for name, spellings in _OPTIONAL.items():
         column = table.find(*spellings)
         if column is not None and any(table.texts(column)):

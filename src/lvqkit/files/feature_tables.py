@@ -1,7 +1,6 @@
 """Feature tables: a row per sample, a column per feature."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,20 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lvqkit.files.names import listed, name_key
-from lvqkit.files.numerals import MISSING, is_number
-from lvqkit.files.tables import Table, read_table
+from lvqkit.files.feature_columns import RESERVED, choose_features
+from lvqkit.files.names import listed, name_key, quoted
+from lvqkit.files.tables import SUBJECT_NAMES, Table, read_table
 from lvqkit.runtime.errors import InputError
 
 StrPath = str | os.PathLike[str]
 
-_RESERVED = ("file", "subject", "onset", "label")
-_CELL_ERROR = re.compile(r"#[A-Z/0]+[!?]|#+")  # as a spreadsheet shows it
-_IDENTIFIER = re.compile(
-    r"(?i:unnamed: ?\d+|index|idx|row|nr|no\.|#|(?:.*[\s_.-])?id|"
-    r"(?:subject|participant|patient|sample|row|case|record)[\s_.-]?(?:id|no|nr|number)?)"
-    r"|.*[a-z]I[Dd]"
-)
+_GROUP_NAMES = (*SUBJECT_NAMES, "id")
 
 
 @dataclass
@@ -51,7 +44,7 @@ class FeatureTable:
 
     def row_frame(self) -> pd.DataFrame:
         """Return the columns `file`, `subject`, `onset` and `label`, as far as they are known."""
-        columns = zip(_RESERVED, (self.files, self.subjects, self.onsets, self.labels), strict=True)
+        columns = zip(RESERVED, (self.files, self.subjects, self.onsets, self.labels), strict=True)
         known = {name: values for name, values in columns if values is not None}
         return pd.DataFrame(known, index=pd.RangeIndex(len(self.X)))
 
@@ -61,50 +54,18 @@ class FeatureTable:
         return pd.concat([self.row_frame(), features], axis=1)
 
 
-def _why_not_a_feature(table: Table, column: int) -> str | None:
-    name, cells = table.names[column], table.columns[column]
-    if pd.isna(cells[0]) and pd.isna(cells).all():
-        return "empty"
-    if not name:
-        return "without a name"
-    if cells.dtype.kind not in "fiu":
-        sample = [str(cell) for cell in cells[pd.notna(cells)][:: len(cells) // 200 + 1]]
-        sample = [cell for cell in sample if cell.strip().lower() not in MISSING]
-        numeric = [cell for cell in sample if is_number(cell) or _CELL_ERROR.fullmatch(cell)]
-        if 2 * len(numeric) < len(sample):
-            return "text"
-    values = table.numbers(column, allow_missing=True)
-    if all((part == np.floor(part)).all() for part in (values[:10], values)):
-        # Whole numbers that only ever grow count the rows, even after some were removed.
-        counts_rows = (
-            len(values) >= 10 and np.isfinite(values).all() and (np.diff(values) > 0).all()
-        )
-        if counts_rows or _IDENTIFIER.fullmatch(name):
-            return "an index or identifier"
-    return None
-
-
-def _choose_features(table: Table, taken: set[int | None]) -> list[int]:
-    chosen: list[int] = []
-    left_out: dict[str, list[str]] = {}
-    for column, name in enumerate(table.names):
-        if column in taken:
+def _find_subjects(table: Table, label: int | None) -> int | None:
+    """The column `subject`, or one like `patient_id` in which somebody has several rows."""
+    for name in _GROUP_NAMES:
+        column = table.find(name)
+        if column is None or column == label:
             continue
-        reserved = name_key(name) in _RESERVED
-        reason = "never a feature" if reserved else _why_not_a_feature(table, column)
-        if reason is None:
-            chosen.append(table.require(name))  # refuses a name that occurs twice
-        elif name or reason != "empty":
-            left_out.setdefault(reason, []).append(name or f"column {column + 1}")
-    table.notes += [
-        f"Not used as features ({reason}): {listed(names)}." for reason, names in left_out.items()
-    ]
-    if not chosen:
-        raise InputError(
-            f"{table.path}: no column holds numbers that could be features. "
-            + " ".join(table.notes or [f"The header has {listed(table.names)}."])
-        )
-    return chosen
+        if name == "subject":
+            return column
+        if 1 < len(set(table.texts(column))) < len(table):
+            table.notes.append(f"The subjects are taken from {quoted(table.names[column])}.")
+            return column
+    return None
 
 
 def _read_with_rows(path: StrPath, expect: Sequence[str], text: Callable[[str], bool]) -> Table:
@@ -136,19 +97,17 @@ def read_feature_table(
     label : str, optional
         The column of classes; by default `label`, if there is one.
     group : str, optional
-        The column of subjects; by default `subject`, if there is one.
+        The column of subjects; by default `subject`, or one like `patient_id`.
     """
-    described = [*_RESERVED, *filter(None, (label, group))]
+    described = [*RESERVED, *_GROUP_NAMES, *filter(None, (label, group))]
     as_text = {name_key(name) for name in described if name != "onset"}
     table = _read_with_rows(path, described, lambda name: name_key(name) in as_text)
     labels = table.require(label) if label else table.find("label")
-    subjects = table.require(group) if group else table.find("subject")
+    subjects = table.require(group) if group else _find_subjects(table, labels)
     files, onsets = table.find("file"), table.find("onset", units=True)
     if labels is not None and labels == subjects:
-        if group:
-            raise InputError(f"{path}: one column cannot be both the label and the group.")
-        subjects = None
-    columns = _choose_features(table, {labels, subjects, files, onsets})
+        raise InputError(f"{path}: one column cannot be both the label and the group.")
+    columns = choose_features(table, labels, {subjects, files, onsets})
     return FeatureTable(
         labels=None if labels is None else table.categories(labels),
         subjects=None if subjects is None else table.categories(subjects),
@@ -165,7 +124,7 @@ def read_named_features(
 ) -> tuple[NDArray[np.float64], pd.DataFrame]:
     """Read the features that a model needs, in its order, and all other columns as text."""
     keys = {name_key(name) for name in features}
-    table = _read_with_rows(path, [*_RESERVED, *features], lambda name: name_key(name) not in keys)
+    table = _read_with_rows(path, [*RESERVED, *features], lambda name: name_key(name) not in keys)
     found = [table.find(name) for name in features]
     columns = [column for column in found if column is not None]
     absent = [name for name, column in zip(features, found, strict=True) if column is None]

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lvqkit.files.names import name_key
-from lvqkit.files.tables import read_table
+from lvqkit.files.tables import FILE_NAMES, SUBJECT_NAMES, read_table
 from lvqkit.runtime.errors import InputError
 
-_FILE_NAMES = ("file", "filename", "recording", "path")
-_SUBJECT_NAMES = ("subject", "subject id", "participant", "participant id")
+_PATH_NAMES = (*FILE_NAMES, "path")
 
 
 @dataclass(frozen=True)
@@ -45,9 +44,9 @@ def read_manifest(path: str | os.PathLike[str], need_classes: bool = True) -> li
     checked here, so that all missing ones can be reported at once.
     """
     path = Path(path)
-    known = (*_FILE_NAMES, *_SUBJECT_NAMES, "label", "events", "baseline")
+    known = (*_PATH_NAMES, *SUBJECT_NAMES, "label", "events", "baseline")
     table = read_table(path, expect=known, text=True)
-    file, subject = table.require(*_FILE_NAMES), table.require(*_SUBJECT_NAMES)
+    file, subject = table.require(*_PATH_NAMES), table.require(*SUBJECT_NAMES)
     scorers = [
         column
         for column, name in enumerate(table.names)

@@ -98,6 +98,14 @@ class RawRecording(Recording):
             yield self._get(picks, first, step)
 
 
+def _overlap(epochs: Any) -> bool:
+    # Events count the samples of the recording, whose rate outlives resampling only here.
+    rate = getattr(epochs, "_raw_sfreq", epochs.info["sfreq"])
+    closest = np.diff(np.sort(epochs.events[:, 0])).min(initial=np.iinfo(np.int32).max)
+    is_numbered = closest == 1  # epochs made from an array have numbers instead of times
+    return not is_numbered and bool(closest < round((epochs.tmax - epochs.tmin) * rate))
+
+
 class EpochsRecording(ArrayRecording):
     """An `Epochs` object laid end to end: each epoch is a span, and an event of its type."""
 
@@ -105,7 +113,7 @@ class EpochsRecording(ArrayRecording):
         with _reading_with_mne(name):
             data = epochs.get_data(verbose="error")
         count, n_signals, length = data.shape
-        if count == 0 or (np.diff(np.sort(epochs.events[:, 0])) < length - 1).any():
+        if count == 0 or _overlap(epochs):
             raise InputError(
                 f"{name}: there are no epochs, or they overlap, so that the same samples could "
                 "serve for training and for testing. Give the continuous recording instead."

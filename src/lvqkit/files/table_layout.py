@@ -147,4 +147,6 @@ def find_layout(lines: Sequence[str], expected: Callable[[str], bool]) -> Layout
     has_commas = separator == ";" or any("," in cell for cell in cells)
     decimal = decimal_mark(cells, separator) if has_commas else "."
     names = [re.sub(r"\s+", " ", name) for name in names]
+    while not names[-1]:  # trailing separators must not make room for a row that has slipped
+        names.pop()
     return Layout(separator, decimal, names, units, ends[header], header + 2, width, numeric)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from lvqkit.files.names import listed, name_key, split_unit
 from lvqkit.files.table_layout import Layout, find_layout
-from lvqkit.files.text import read_bytes, to_utf8
+from lvqkit.files.text import decode, read_bytes
 from lvqkit.files.workbooks import WORKBOOK_SIGNATURES, read_sheets
 from lvqkit.runtime.errors import InputError
 
@@ -39,7 +39,7 @@ def _first_lines(content: bytes) -> list[bytes]:
 def _locate(content: bytes, expected: Callable[[str], bool]) -> tuple[Layout, int] | None:
     """Return the layout, and the byte at which the data begins."""
     lines = _first_lines(content)
-    layout = find_layout([line.decode(errors="replace") for line in lines], expected)
+    layout = find_layout([line.decode() for line in lines], expected)
     return None if layout is None else (layout, sum(map(len, lines[: layout.first_line])))
 
 
@@ -79,15 +79,14 @@ def find_table(path: Path, expect: Collection[str]) -> Located:
     if content.startswith(WORKBOOK_SIGNATURES):
         content = _choose_sheet(path, read_sheets(path, content), expected)
     else:
-        content = to_utf8(content)
-    if re.search(rb"[\x01-\x08\x0e-\x19]", content[:2000]):
-        raise InputError(f"{path}: the file is not text, nor any other format that can be read.")
-    content = content.replace(b"\0", b"").removesuffix(b"\x1a")
+        content = decode(content).rstrip("\0\x1a").encode()  # less the padding of old exporters
+    if b"\0" in content or re.search(rb"[\x01-\x08\x0e-\x19]", content[:2000]):
+        raise InputError(f"{path}: the file is not text or a workbook. Save it as CSV in UTF-8.")
     found = _locate(content, expected)
     if found is None:
         problem = "has no header" if content[:10000].strip() else "is empty"
         raise InputError(f"{path}: the table {problem}. Its first row must name the columns.")
-    return Located(content, *found, content is raw and len(raw) == path.stat().st_size)
+    return Located(content, *found, len(raw) == path.stat().st_size and content == raw)
 
 
 def _check_size(path: Path, content: bytes, width: int) -> None:
@@ -117,7 +116,6 @@ def _read_csv(path: Path, table: Located, text: list[int]) -> pd.DataFrame:
         na_values=[""],
         skipinitialspace=True,
         skip_blank_lines=False,
-        encoding_errors="replace",
     )
     source = io.BytesIO(table.content)
     source.seek(table.start)

@@ -13,11 +13,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lvqkit.files.names import listed, name_key, quoted, split_unit
-from lvqkit.files.numerals import parse_number
+from lvqkit.files.numerals import is_mangled, parse_number
 from lvqkit.files.table_parsing import Column, find_table, parse_cells
 from lvqkit.files.table_writing import unescape_text
 from lvqkit.runtime.errors import InputError
 
+FILE_NAMES = ("file", "filename", "recording")
+SUBJECT_NAMES = tuple(
+    who + ending
+    for who in ("subject", "participant", "patient", "proband", "person", "subj")
+    for ending in ("", " id", "-id", ".id", " no", " nr", " number", " code", " #")
+)
 _SUMMARY_WORDS = ("total", "totals", "grandtotal", "sum", "summe", "gesamt")
 _WORDS_THAT_MAY_BE_LABELS = ("mean", "average")
 
@@ -127,9 +133,17 @@ class Table:
         cleaned = [*(_clean(str(spelling)) for spelling in spellings), ""]
         return [cleaned[code] for code in codes]
 
+    def intact_texts(self, column: int) -> list[str]:
+        """Read a column as `texts` does, refusing what a spreadsheet has spoilt."""
+        texts = self.texts(column)
+        for text in filter(is_mangled, dict.fromkeys(texts)):
+            problem = "is a spreadsheet's error or rounding. Restore the value, formatted as text"
+            self.refuse(texts.index(text), column, problem)
+        return texts
+
     def categories(self, column: int) -> NDArray[np.str_]:
         """Read labels or subjects, refusing an empty cell and two spellings of one value."""
-        texts = self.texts(column)
+        texts = self.intact_texts(column)
         first_spelling: dict[str, str] = {}
         for text in dict.fromkeys(texts):
             if not text or len(text) > 1000:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from bs4.dammit import UnicodeDammit
+
 from lvqkit.runtime.errors import InputError
 
 MAX_TEXT_BYTES = 2 * 2**30
-# In order of precedence: guessing by language misreads the few accents of a short table.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 @contextmanager
@@ -59,17 +59,6 @@ def read_bytes(path: Path) -> bytes:
             return file.read(size)
 
 
-def to_utf8(raw: bytes) -> bytes:
-    """Re-encode UTF-8, UTF-16, UTF-32 or Windows-1252 text as UTF-8 without a byte-order mark."""
-    if raw.isascii():
-        return raw
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10.0, enable_fallback=False)
-    best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    return raw if best is None else str(best).lstrip("\ufeff").encode()
-
-
 def decode(raw: bytes) -> str:
-    """Decode a short text, such as a label in a header."""
-    return to_utf8(raw).decode(errors="replace")
+    """Read text by its byte-order mark, else as UTF-8, else as Windows writes it."""
+    return str(UnicodeDammit(raw, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup)

@@ -1,17 +1,20 @@
-"""Features that were computed before, found again by the samples' content and the settings."""
+"""Features that were computed before, found again by the samples' content, settings and code."""
 
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import platformdirs
+import xxhash
 from numpy.typing import NDArray
 
 from lvqkit.runtime.checkpoints import Checkpoint
 
 MAX_CACHE_BYTES = 2**30
+_LAYERS = ("files", "signals", "study")  # all that lies between a file and its features
 Arrays = tuple[NDArray[Any], ...]
 
 
@@ -21,12 +24,20 @@ def cache_folder() -> Path | None:
     return None if chosen == "off" else Path(chosen) / "features"
 
 
+@cache
+def _hash_of_code() -> str:
+    """An install from git can change the code without changing the version."""
+    root = Path(__file__).parents[1]
+    sources = sorted(path for layer in _LAYERS for path in (root / layer).glob("*.py"))
+    return xxhash.xxh3_128_hexdigest(b"".join(path.read_bytes() for path in sources))
+
+
 def cached(compute: Callable[[], Arrays], *dependencies: Any) -> Arrays:
     """Load the result or compute and store it. A cache that fails only costs time."""
     folder = cache_folder()
     if folder is None:
         return compute()
-    entry = Checkpoint(*dependencies, folder=folder)
+    entry = Checkpoint(_hash_of_code(), *dependencies, folder=folder)
     with suppress(OSError):
         if (stored := entry.load()) is not None:
             with suppress(OSError):

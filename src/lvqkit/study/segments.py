@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from lvqkit.runtime.errors import InputError
 from lvqkit.signals.spans import Spans, join_overlaps, no_spans, overlaps, remainder
 from lvqkit.study.scoring import ScoredEvents
 from lvqkit.study.settings import EventRules
 
+MAX_SEGMENTS = 10_000_000
 _SLACK = 1e-6
 
 
@@ -27,6 +29,11 @@ def adjacent_onsets(recorded: Spans, length: float, step: float | None) -> NDArr
     """Cut each continuous span from its start into segments that begin `step` seconds apart."""
     step = step or length
     counts = np.floor((recorded[:, 1] - recorded[:, 0] - length + _SLACK) / step) + 1
+    if counts.sum() > MAX_SEGMENTS:
+        raise InputError(
+            f"A segment every {step:g} s gives a recording of {recorded.max():g} s more than "
+            f"{MAX_SEGMENTS:,} segments. Set a longer `segment` or `step`."
+        )
     starts = [start + step * np.arange(n) for start, n in zip(recorded[:, 0], counts, strict=True)]
     return np.concatenate([[], *starts]).round(9)
 
