@@ -1,12 +1,13 @@
-"""Detection on 8 hours of 9 simulated channels, against SciPy's periodogram and scikit-learn.
+"""Detection in 9 simulated channels, against SciPy's periodogram and scikit-learn.
 
-The peer reads the file and gets a probability for the same windows and bands. lvqkit also checks
-for artefacts, averages, calibrates, and forms and explains the events.
+The peer reads the file and gets a score for the same windows and bands. lvqkit also checks for
+artefacts, averages, calibrates, and forms and explains the events. Both use one core.
 """
 
 import sys
 import tempfile
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import edfio
@@ -21,24 +22,43 @@ from sklearn.svm import SVC
 from benchmarks.harness import Row, best_times, run_process
 from lvqkit.datasets import simulate_driving
 from lvqkit.detection import StreamingDetector, detect_events, read_event_study, train_detector
+from lvqkit.detection.examples import WINDOWS
 from lvqkit.detection.selection import Trial
 from lvqkit.detection.windows import HOP
 from lvqkit.runtime.parallel import one_blas_thread
 from lvqkit.study import load_study
 from lvqkit.workflows.train import train
 
-RATE = 128
+RATE, MINUTES = 128, 20
+LVQKIT = Path(sys.executable).with_name("lvqkit")
 
 
-def repeated(source, target, hours):
-    """An EDF file that repeats the data records of another."""
-    content = source.read_bytes()
-    size, records = int(content[184:192]), int(content[236:244])
-    copies = round(hours * 3600 / (records * float(content[244:252])))
-    with target.open("wb") as file:
-        file.write(content[:236] + f"{records * copies:<8}".encode() + content[244:size])
-        file.writelines([content[size:]] * copies)
-    return target
+class Workbench:
+    """A simulated study and its default model, in a folder that lasts as long as this object."""
+
+    def __init__(self):
+        self._temporary = tempfile.TemporaryDirectory()
+        self.folder = Path(self._temporary.name)
+        self.simulated = simulate_driving(self.folder, n_subjects=5, minutes=MINUTES, rate=RATE)
+        self.study = read_event_study(load_study(self.simulated.path))
+        self.model = self.folder / "model.lvq"
+        self.detector = train(self.simulated.path, self.model, validate=False).detector
+
+    def recording(self, minutes):
+        """An EDF file that repeats the data records of the subject who was kept aside."""
+        content, copies = self.simulated.new_recording.read_bytes(), minutes // MINUTES
+        size, records = int(content[184:192]), int(content[236:244])
+        with (path := self.folder / "recording.edf").open("wb") as file:
+            file.write(content[:236] + f"{records * copies:<8}".encode() + content[244:size])
+            file.writelines([content[size:]] * copies)
+        return path
+
+
+workbench = cache(Workbench)
+
+
+def length(minutes):
+    return f"{minutes} min × 9" if minutes < 60 else f"{minutes // 60} h × 9"
 
 
 def peer(path, detector, classifier):
@@ -56,40 +76,62 @@ def peer(path, detector, classifier):
     return np.concatenate(scores)
 
 
+def beside_peer(detector, classifier, minutes):
+    path = workbench().recording(minutes)
+    examples = Trial(workbench().study.recordings, detector.window, detector.context).examples(0)
+    fitted = make_pipeline(StandardScaler(), classifier).fit(examples.X, examples.y)
+    with one_blas_thread():
+        ours, theirs = best_times(
+            partial(detect_events, detector, path), partial(peer, path, detector, fitted)
+        )
+    job = f"detect_events, {length(minutes)}, {detector.method}, {detector.window:g} s windows"
+    return Row(job, ours, f"periodogram + {type(classifier).__name__}", theirs)
+
+
+def recordings():
+    # Training may choose either length of window, and the work depends on nothing else of it.
+    for window in WINDOWS:
+        for minutes in (MINUTES, 480):
+            detector = replace(workbench().detector, window=window)
+            yield beside_peer(detector, LogisticRegression(max_iter=1000), minutes)
+    yield beside_peer(train_detector(workbench().study, "svm-rbf", tune=False), SVC(), 480)
+
+
 def stream(detector, samples):
     running = StreamingDetector(detector, RATE)
     for chunk in np.split(samples, samples.shape[1] // 8, axis=1):
         running.push(chunk)
 
 
+def streaming():
+    samples = np.random.default_rng(0).normal(size=(9, 120 * RATE))
+    (seconds,) = best_times(partial(stream, workbench().detector, samples))
+    yield Row("streaming in chunks of 8 samples", seconds, "the signal's length", 120)
+
+
+def commands():
+    bench = workbench()
+    events = bench.folder / "found.tsv"
+
+    def row(job, libraries, *arguments):
+        floor, _ = run_process(sys.executable, "-c", f"import {libraries}")
+        seconds, megabytes = run_process(LVQKIT, *arguments)
+        return Row(f"lvqkit {job}", seconds, "importing its libraries", floor, megabytes)
+
+    libraries = "numba, pandas, sklearn.base"
+    for minutes, page in (4800, False), (480, False), (480, True), (MINUTES, True):
+        yield row(
+            f"detect, {length(minutes)}, {'with' if page else 'without'} its page",
+            libraries + ", matplotlib.figure" * page,
+            *("detect", bench.model, bench.recording(minutes), "--out", events, "--quiet"),
+            "--page" if page else "--no-page",
+        )
+    yield row("score", "pandas", "score", events, bench.simulated.new_events)
+    arguments = "train", bench.simulated.path, "--out", bench.folder / "again.lvq", "--quiet"
+    yield row(f"train, 5 subjects of {length(MINUTES)}, tuned and validated", libraries, *arguments)
+
+
 def rows():
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        simulated = simulate_driving(folder / "study", n_subjects=5, minutes=20, rate=RATE)
-        model, night = folder / "model.lvq", repeated(simulated.new_recording, folder / "8.edf", 8)
-        default = train(simulated.path, model, validate=False, tune=False).detector
-        study = read_event_study(load_study(simulated.path))
-        for detector, classifier in [
-            (default, LogisticRegression(max_iter=1000)),
-            (train_detector(study, "svm-rbf", tune=False), SVC()),
-        ]:
-            examples = Trial(study.recordings, detector.window, detector.context).examples(0)
-            fitted = make_pipeline(StandardScaler(), classifier).fit(examples.X, examples.y)
-            with one_blas_thread():
-                ours, theirs = best_times(
-                    partial(detect_events, detector, night), partial(peer, night, detector, fitted)
-                )
-            against = f"periodogram + {type(classifier).__name__}"
-            yield Row(f"detect_events, 8 h × 9, {detector.method}", ours, against, theirs)
-
-        samples = np.random.default_rng(0).normal(size=(9, 120 * RATE))
-        (seconds,) = best_times(partial(stream, default, samples))
-        yield Row("streaming in chunks of 8 samples", seconds, "the signal's length", 120)
-
-        floor, _ = run_process(sys.executable, "-c", "import numba, pandas, sklearn.base")
-        for hours, options in (8, []), (8, ["--no-page"]), (80, ["--no-page"]):
-            path = repeated(simulated.new_recording, folder / "night.edf", hours)
-            command = "detect", model, path, "--out", folder / "events.tsv", "--quiet", *options
-            seconds, megabytes = run_process(Path(sys.executable).with_name("lvqkit"), *command)
-            job = " ".join([f"lvqkit detect, {hours} h × 9", *options])
-            yield Row(job, seconds, "importing its libraries", floor, megabytes)
+    yield from recordings()
+    yield from streaming()
+    yield from commands()

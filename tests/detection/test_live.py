@@ -1,6 +1,5 @@
 """Against real outlets. Discovery is confined to the loopback interface."""
 
-import os
 import signal
 import sys
 import threading
@@ -51,6 +50,15 @@ def lsl(tmp_path_factory):
         yield pylsl
 
 
+def wait_until(condition):
+    """Counts tries and not time, so that a stalled machine is no failure."""
+    for _ in range(1200):
+        if condition():
+            return
+        time.sleep(0.05)
+    raise TimeoutError
+
+
 class Sender:
     """Sends a recording faster than real time, stamped with its own times."""
 
@@ -68,7 +76,7 @@ class Sender:
         self.outlet = self.lsl.StreamOutlet(info)
 
     def send(self, start, stop):
-        assert self.outlet.wait_for_consumers(30)
+        wait_until(self.outlet.have_consumers)
         for second in range(start, stop):
             chunk = self.samples[second * RATE : (second + 1) * RATE]
             self.outlet.push_chunk(chunk, self.start + second + 1 - 1 / RATE)
@@ -88,11 +96,8 @@ def test_a_stream_gives_the_offline_events_and_ctrl_c_keeps_them(
 
     def send_then_interrupt():
         sender.send(0, 120)
-        deadline = time.monotonic() + 30
-        while not (out.exists() and len(pd.read_csv(out, sep="\t")) == 4):
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
-        os.kill(os.getpid(), signal.SIGINT)
+        wait_until(lambda: out.exists() and len(pd.read_csv(out, sep="\t")) == 4)
+        signal.raise_signal(signal.SIGINT)
 
     with ThreadPoolExecutor() as pool:
         sending = pool.submit(send_then_interrupt)
@@ -137,7 +142,34 @@ def test_a_stream_that_stays_away_ends_the_run_with_its_results(sender, model, t
     run = detect_live(model, None, tmp_path / "live.tsv", wait=2, on_event=vanish)
     sending.join()
     assert_allclose(run.detections[0].spans, EVENTS[:1], atol=1)
-    assert "away for 2 s" in run.report.read_text()
+    assert "away for more than 2 s" in run.report.read_text()
+
+
+def test_a_sender_that_falls_silent_is_looked_for_and_read_again(sender, detector, monkeypatch):
+    def send_when_looked_for(message):
+        monkeypatch.undo()
+        sender.outlet = None
+        sender.open()
+        pool.submit(sender.send, 20, 21)
+
+    live = LiveSignal(detector.recipe)
+    monkeypatch.setattr("lvqkit.detection.live.say", send_when_looked_for)
+    monkeypatch.setattr("lvqkit.detection.live._SILENT_POLLS", 10)
+    with ThreadPoolExecutor() as pool:
+        lost, chunk = next(iter(live))
+    assert lost > 0
+    assert_allclose(chunk, signals(9)[:, 20 * RATE :][:, : chunk.shape[1]])
+
+
+def test_a_jump_of_the_senders_clock_ends_the_signal(sender, detector):
+    live = LiveSignal(detector.recipe)
+    sender.send(0, 1)
+    chunks = iter(live)
+    next(chunks)
+    sender.start += 1e9
+    sender.send(1, 2)
+    assert not any(lost for lost, _ in chunks)
+    assert "clock jumped" in live.ending
 
 
 def test_an_absent_stream_and_one_without_labels_are_explained(lsl, detector):

@@ -3,6 +3,7 @@ import pytest
 
 from lvqkit.runtime.errors import InputError
 from lvqkit.workflows.score import score
+from tests.detection.synthetic import signals, write_edf
 
 
 @pytest.fixture
@@ -52,6 +53,19 @@ def test_two_scorers_in_one_sheet_are_never_merged(sheets):
         score(path, path)
     result = score(path, path, scorers=["A", "B"]).score
     assert (result.recall, result.precision) == (0.5, 1)
+
+
+def test_a_sheet_for_a_whole_study_gives_only_one_recordings_rows(sheets, tmp_path):
+    paths = sheets("onset,duration\n10,4\n", "subject,onset,duration\nann,11,4\nbo,30,9\n")
+    with pytest.raises(InputError, match="Choose one with --subject"):
+        score(*paths)
+    assert score(*paths, subject="Ann", duration=60).score.f1 == 1
+    assert "no events for this subject" in score(*paths, subject="cy", duration=60).notes[0]
+    paths = sheets("onset,duration\n10,4\n", "file,onset,duration\na.edf,11,4\nb.edf,30,9\n")
+    with pytest.raises(InputError, match="Choose one with --recording"):
+        score(*paths)
+    result = score(*paths, recording=write_edf(tmp_path / "a.edf", signals(0))).score
+    assert (result.f1, result.compared_seconds) == (1, 120)
 
 
 def test_an_empty_table_is_all_misses(sheets):

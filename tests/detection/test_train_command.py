@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -6,6 +7,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from lvqkit.detection import training
 from lvqkit.files.models import load
+from lvqkit.validation import fit_method
+from lvqkit.workflows.compare import compare
 from lvqkit.workflows.train import train
 from tests.detection.synthetic import EVENTS, write_study
 
@@ -62,6 +65,22 @@ def test_one_subject_gives_no_detector_and_the_error_names_the_way_out(lvqkit, t
     command = "train", write_study(tmp_path, 1), "--method", "lda", "--jobs", 1
     assert "--no-detector" in lvqkit(*command, "--out", tmp_path / "m").stderr
     assert lvqkit(*command, "--out", tmp_path / "m", "--no-detector").exit_code == 0
+
+
+def test_compare_validates_the_detector_with_the_set_parameters(study_file, tmp_path, monkeypatch):
+    sizes = set()
+
+    def watched(method, examples, **options):
+        fitted = fit_method(method, examples, **options)
+        sizes.add(len(fitted.classifier.prototypes_))
+        return fitted
+
+    monkeypatch.setattr(training, "fit_method", watched)
+    options = {"protocols": "subjects", "fixed": {"grlvq": {"n_prototypes": 4}}, "tune": False}
+    run = compare(study_file, tmp_path, methods="grlvq", n_jobs=1, **options)
+    assert sizes == {4}
+    assert run.detector.score.f1 == 1
+    assert json.loads((tmp_path / "results.json").read_text())["detector"]["hits"] == 16
 
 
 def test_marks_and_a_missing_validation_are_told(tmp_path):

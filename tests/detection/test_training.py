@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from benchmarks.accuracy.closures import PATTERNS, constructed_study
 from lvqkit.detection import (
     detect_events,
     load_detector,
@@ -117,6 +118,21 @@ def test_counter_examples_come_mostly_from_near_the_events():
     (chosen,) = draw_windows([target], 0)
     assert np.bincount(target[chosen] + 1).tolist() == [0, 300, 100]
     assert (np.flatnonzero(chosen & (target == 0)) > 18_400).mean() > 0.7
+
+
+def test_a_copy_of_a_recording_under_another_subject_is_refused(tmp_path):
+    path = write_study(tmp_path, 3)
+    (tmp_path / "drive2.edf").write_bytes((tmp_path / "drive0.edf").read_bytes())
+    with pytest.raises(InputError, match="hold the same recording"):
+        read_event_study(load_study(path), n_jobs=1)
+
+
+def test_constructed_closures_in_real_eeg_are_found_in_new_subjects(data_folder):
+    study = constructed_study(PATTERNS["4 to 15 s, regular"], 0, data_folder / "eyes")
+    score = validate_detector(study, tune=False).score
+    # A guard against decay: F1 moves between 0.82 and 0.89 with the seed of the construction.
+    assert score.f1 > 0.78
+    assert score.kappa > 0.68
 
 
 def test_too_few_subjects_with_events_are_refused(study):

@@ -22,7 +22,13 @@ def score(
         str | None, typer.Option(metavar="A,B", help="Whose rows to take from each file.")
     ] = None,
     recording: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Gives the length, and the clock's start.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Gives the length and the clock's start, and picks a sheet's rows."
+        ),
+    ] = None,
+    subject: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Whose rows to take from a study's sheet.")
     ] = None,
     duration: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="The recording's length.")
@@ -51,6 +57,7 @@ def score(
             unclear=split_list(unclear) or (),
             scorers=split_list(scorers),
             recording=recording,
+            subject=subject,
             duration=duration,
             exclude=[parse_span(text, "--exclude") for text in exclude or ()],
             min_overlap=min_overlap,

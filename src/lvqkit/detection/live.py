@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from threading import Event
-from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,10 @@ from lvqkit.runtime.progress import say
 # Time stamps jitter with the sender's chunks; a larger step than this is lost signal.
 _DROPOUT_SECONDS = 0.25
 _POLL_SECONDS = 0.05
+_SILENT_POLLS = 100
 _SEARCH_SECONDS = 1.0
 _ANSWER_SECONDS = 5.0
+_LONGEST_DROPOUT_SECONDS = 86_400
 
 Chunk = NDArray[np.float64]
 
@@ -47,10 +49,12 @@ class LiveSignal:
         self._recipe, self._unit, self._wait, self._stop = recipe, unit, wait, stop or Event()
         self._source: str | None = None
         self._seen: list[str] = []
+        # Seconds spent listening in vain. A clock would also count a stall of this machine.
+        self._away = 0.0
         self.name, self.rate = name, 0.0
         self.ending: str | None = None
         """Why the signal ended, if it did so by itself."""
-        self._inlet = self._connect(monotonic() + wait)
+        self._inlet = self._connect()
         if self._inlet is None:
             wanted = "of type EEG" if name is None else f"named {name!r}"
             raise InputError(
@@ -69,9 +73,10 @@ class LiveSignal:
         # After a loss, another amplifier of the same name must not take its place.
         return info.name() == self.name and self._source in (None, info.source_id())
 
-    def _connect(self, deadline: float) -> Any:
+    def _connect(self) -> Any:
         while not self._stop.is_set():
             streams = self._lsl.resolve_streams(_SEARCH_SECONDS)
+            self._away += _SEARCH_SECONDS
             self._seen = [info.name() for info in streams]
             wanted = list(filter(self._is_wanted, streams))
             if len(wanted) > 1 and self._source is None:
@@ -80,11 +85,9 @@ class LiveSignal:
                     "Give one's name, and make sure that no other has it."
                 )
             if len(wanted) == 1:
-                try:
+                with suppress(*self._failures):
                     return self._open(wanted[0])
-                except self._failures:
-                    pass
-            if monotonic() > deadline:
+            if self._away >= self._wait:
                 break
         return None
 
@@ -122,32 +125,41 @@ class LiveSignal:
 
     def __iter__(self) -> Iterator[tuple[float, Chunk]]:
         """Yield the seconds that were lost, and the samples in µV that follow them."""
-        heard, previous, broken = monotonic(), None, False
+        previous, broken = None, False
         while not self._stop.is_set():
-            try:
-                samples, stamps = self._inlet.pull_chunk(_POLL_SECONDS, 4096)
-                away = not stamps and monotonic() - heard > min(_ANSWER_SECONDS, self._wait)
-            except self._failures:
-                away = True
-            if away:
-                if not self._reconnect(heard + self._wait):
+            samples, stamps = self._pull()
+            if not stamps:
+                if self._stop.is_set() or not self._reconnect():
                     return
                 broken = True
-            elif stamps:
-                lost = np.diff(stamps, prepend=previous or stamps[0]) - 1 / self.rate
-                lost[lost < _DROPOUT_SECONDS] = 0
-                lost[0] = max(lost[0], broken * _DROPOUT_SECONDS)
-                heard, previous, broken = monotonic(), stamps[-1], False
-                starts = np.union1d(0, np.flatnonzero(lost))
-                chunks = np.split(self._select(np.array(samples, np.float64)), starts[1:], axis=1)
-                yield from zip(lost[starts].tolist(), chunks, strict=True)
+                continue
+            lost = np.diff(stamps, prepend=previous or stamps[0]) - 1 / self.rate
+            if not (lost < _LONGEST_DROPOUT_SECONDS).all():
+                self.ending = "The stream's clock jumped by more than a day. That ended the run."
+                return
+            lost[lost < _DROPOUT_SECONDS] = 0
+            lost[0] = max(lost[0], broken * _DROPOUT_SECONDS)
+            self._away, previous, broken = 0.0, stamps[-1], False
+            starts = np.union1d(0, np.flatnonzero(lost))
+            chunks = np.split(self._select(np.array(samples, np.float64)), starts[1:], axis=1)
+            yield from zip(lost[starts].tolist(), chunks, strict=True)
 
-    def _reconnect(self, deadline: float) -> bool:
-        self._inlet, reason = None, f"The stream was away for {self._wait:g} s."
-        if monotonic() < deadline:
+    def _pull(self) -> tuple[list[list[float]], list[float]]:
+        """The next samples and their time stamps; none if the stream is lost or stays silent."""
+        with suppress(*self._failures):
+            for _ in range(_SILENT_POLLS):
+                samples, stamps = self._inlet.pull_chunk(_POLL_SECONDS, 4096)
+                if stamps or self._stop.is_set():
+                    return samples, stamps
+                self._away += _POLL_SECONDS
+        return [], []
+
+    def _reconnect(self) -> bool:
+        self._inlet, reason = None, f"The stream was away for more than {self._wait:g} s."
+        if self._away < self._wait:
             say(f"The stream {self.name!r} is lost or silent; looking for it.")
             try:
-                self._inlet = self._connect(deadline)
+                self._inlet = self._connect()
             except InputError as error:  # it came back changed; what was read so far stands
                 reason = str(error)
         if self._inlet is None and not self._stop.is_set():

@@ -20,7 +20,7 @@ from lvqkit.detection.tracker import EventRule, EventTracker
 from lvqkit.detection.windows import HOP, Rows, window_spans
 from lvqkit.validation.data import LabelledData
 
-CONTEXTS = (1.5, 3.5)
+CONTEXTS = (0.5, 1.5, 3.5)
 # The first of equally good rules wins, so each list starts with the most neutral value.
 _THRESHOLDS = (0.5, 0.6, 0.4, 0.7, 0.3, 0.8, 0.2, 0.9, 0.1)
 _RELEASE_SHARES = (0.7, 1.0, 0.4)

@@ -9,6 +9,8 @@ from lvqkit.files.manifests import ManifestRow
 from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.parallel import run_tasks
 from lvqkit.study import Study
+from lvqkit.study.definition import refuse
+from lvqkit.study.survey import survey
 
 
 def read_event_study(study: Study, label: str | None = None, n_jobs: int | None = -1) -> EventStudy:
@@ -28,6 +30,7 @@ def read_event_study(study: Study, label: str | None = None, n_jobs: int | None 
             f"{study.path}: a detector works on band powers of recorded channels, with a baseline "
             "from the recording itself. Leave out [plate], sway measures and baseline recordings."
         )
+    refuse(survey(study, n_jobs)[1])  # a recording that is there twice would leak, for one
     edges = [spectrum.edges for spectrum in given.spectra.values()]
     bands = wide_bands(min(e.min() for e in edges), max(e.max() for e in edges))
     recipe = WindowRecipe(

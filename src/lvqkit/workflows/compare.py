@@ -92,9 +92,9 @@ def _with_detector(
     comparison: validation.Comparison, loaded: LoadedInput, n_jobs: int | None
 ) -> tuple[validation.Comparison, DetectorValidation | None]:
     """A study that does not allow a detector still has its comparison of segments."""
-    tune, seed = comparison.settings["tune"], comparison.settings["seed"]
+    options = {name: comparison.settings[name] for name in ("fixed", "tune", "seed")}
     try:
-        return comparison, validate_study_detector(loaded, tune=tune, seed=seed, n_jobs=n_jobs)
+        return comparison, validate_study_detector(loaded, n_jobs=n_jobs, **options)
     except InputError as error:
         note = f"The detector was not validated. {error}"
         return replace(comparison, notes=(*comparison.notes, note)), None

@@ -6,13 +6,14 @@ from lvqkit.detection.results import DetectorValidation
 from lvqkit.detection.studies import read_event_study
 from lvqkit.detection.training import DEFAULT_METHOD, validate_detector
 from lvqkit.runtime.errors import InputError
+from lvqkit.validation.settings import Fixed
 from lvqkit.workflows.inputs import LoadedInput
 
 
 def validate_study_detector(
     loaded: LoadedInput,
-    method: str = DEFAULT_METHOD,
     *,
+    fixed: Fixed | None = None,
     tune: bool = True,
     seed: int = 0,
     n_jobs: int | None = -1,
@@ -21,4 +22,5 @@ def validate_study_detector(
     if loaded.study is None:
         raise InputError("A detector needs a study with recordings, not a table of features.")
     study = read_event_study(loaded.study, loaded.data.positive, n_jobs)
-    return validate_detector(study, method, tune=tune, seed=seed, n_jobs=n_jobs)
+    own = (fixed or {}).get(DEFAULT_METHOD)
+    return validate_detector(study, fixed=own, tune=tune, seed=seed, n_jobs=n_jobs)

@@ -13,9 +13,9 @@ import pandas as pd
 from lvqkit.detection.outputs import BASELINE, NOT_SCORABLE, read_description
 from lvqkit.detection.scoring import MIN_OVERLAP, EventScore, event_spans, score_events
 from lvqkit.detection.spans import Spans, as_spans, covered_share, merge
-from lvqkit.files.events import UNTYPED, read_events
+from lvqkit.files.events import UNTYPED, read_event_sheet
 from lvqkit.files.names import listed, name_key
-from lvqkit.files.recordings import open_recording
+from lvqkit.files.recordings import Recording, open_recording
 from lvqkit.files.table_writing import write_table
 from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.output import check_output_file
@@ -38,6 +38,7 @@ def score(
     unclear: Sequence[str] = ("unclear",),
     scorers: Sequence[str] | None = None,
     recording: str | Path | None = None,
+    subject: str | None = None,
     duration: float | None = None,
     exclude: Sequence[tuple[float, float]] = (),
     min_overlap: float = MIN_OVERLAP,
@@ -57,7 +58,10 @@ def score(
         Whose rows to take from `detected` and from `reference`, where they have a column `scorer`.
     recording, duration : optional
         Either gives the length in seconds, which `lvqkit detect` states beside its events.
-        The recording also gives the time base for clock times.
+        The recording also gives the time base for clock times, and chooses its own rows
+        from a sheet with a column `file`.
+    subject : str, optional
+        Whose rows to take from a sheet with a column `subject`.
     exclude : sequence of (start, stop)
         Further seconds to leave out. A detector's baseline always is.
     """
@@ -71,7 +75,7 @@ def score(
     if scorers is not None and len(scorers) != 2:
         raise InputError(f"--scorers takes two names, as in A,B; got {listed(scorers)}.")
     source = None if recording is None else open_recording(recording)
-    tables = [read_events(path, source) for path in paths]
+    tables = [_one_recording(path, source, subject) for path in paths]
     notes = [note for table in tables for note in table.attrs["notes"]]
     tables = list(map(_one_scorer, tables, paths, scorers or (None, None)))
     described = list(filter(None, map(read_description, paths)))
@@ -114,6 +118,20 @@ def _is(table: pd.DataFrame, names: Sequence[str], column: str = "trial_type") -
 def _spans(table: pd.DataFrame, types: Sequence[str]) -> Spans:
     rows = table[_is(table, types)]
     return as_spans(np.column_stack([rows["onset"], rows["onset"] + rows["duration"]]))
+
+
+def _one_recording(path: Path, source: Recording | None, subject: str | None) -> pd.DataFrame:
+    sheet = read_event_sheet(path)
+    owners = list(sheet.events[sheet.key].unique()) if sheet.key else []
+    option, given = ("--recording", source) if sheet.key == "file" else ("--subject", subject)
+    if len(owners) > 1 and given is None:
+        raise InputError(f"{path} holds the events of {listed(owners)}. Choose one with {option}.")
+    events = sheet.select(source, subject=subject)
+    if owners and events.empty:
+        events.attrs["notes"].append(
+            f"{path.name} has no events for this {sheet.key}, only for {listed(owners)}."
+        )
+    return events
 
 
 def _one_scorer(table: pd.DataFrame, path: Path, scorer: str | None) -> pd.DataFrame:

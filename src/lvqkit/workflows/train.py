@@ -121,10 +121,10 @@ def _detector(
         study = read_event_study(loaded.study, loaded.data.positive, options["n_jobs"])
         say("Training the detector.")
         detector = training.train_detector(study, method, fixed=fixed, **options)
-    except InputError as error:
+    except ValueError as error:  # also how estimators refuse data that does not suit them
         raise InputError(
             f"{error} With --no-detector, the model only classifies segments."
-        ) from None
+        ) from error
     if marks := sum(recording.n_marks for recording in study.recordings):
         notes.append(
             f"The detector takes each of {marks} marks without duration as the 3 s around it; "
@@ -134,7 +134,7 @@ def _detector(
         tested = (
             training.validate_detector(study, method, fixed=fixed, **options) if validate else None
         )
-    except InputError as error:
+    except ValueError as error:
         notes.append(f"The detector was not validated. {error}")
         tested = None
     return detector, tested
