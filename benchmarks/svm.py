@@ -1,6 +1,7 @@
 """The SVM beside scikit-learn-intelex, and beside scikit-learn's SVC where that is the faster.
 
-`svm:paper`, `svm:shapes`, `svm:large` and `svm:large_search` run the parts alone.
+`svm:paper`, `svm:shapes`, `svm:inputs`, `svm:kernels`, `svm:large` and `svm:large_search` run the
+parts alone.
 """
 
 import time
@@ -8,6 +9,7 @@ from functools import cache, partial
 from itertools import product
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_iris, make_classification
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
@@ -25,6 +27,9 @@ from benchmarks.harness import (
 from lvqkit.svm import SVM, search_grid, svm_leave_one_out
 
 INTEL = "scikit-learn-intelex"
+# Where scikit-learn's own SVC takes many times as long as intelex, it is left out.
+INTEL_ONLY = {INTEL: IntelSVC}
+BOTH = {**INTEL_ONLY, "scikit-learn": SVC}
 SETTINGS = {"C": 2.04, "gamma": 0.00794}
 GRID = {"gamma": 2.0 ** np.arange(-15, -2, 2), "C": 2.0 ** np.arange(-3, 10, 2)}
 
@@ -48,17 +53,18 @@ def warm_up():
         SVM(C=1000, gamma=1e-4).fit(X[:rows], y[:rows]).predict(X)
         svm_leave_one_out(SVM(), X[:rows], y[:rows])
         search_grid(SVM(), X[:rows], y[:rows], StratifiedKFold(2).split(X[:rows], y[:rows]), GRID)
+    SVM(kernel="poly").fit(X[:rows], y[:rows]).predict(X)
     IntelSVC().fit(X[:rows], y[:rows]).predict(X)
 
 
 def fit_and_predict(name, X, y, peers, settings, repeats):
     """Rows against the fastest of the peers at each job; then its fit's seconds."""
     models = [SVM(**settings), *(kind(**settings) for kind in peers.values())]
-    queries = X[:8000]
+    queries, one = X[:8000], X[:1]
     jobs = {
         "fit": (lambda model: model.fit(X, y), repeats),
         f"predict {len(queries):,} rows": (lambda model: model.predict(queries), max(repeats, 2)),
-        "predict 1 row": (lambda model: model.predict(X[:1]), 200),
+        "predict 1 row": (lambda model: model.predict(one), 100),
     }
     for job, (function, count) in jobs.items():
         calls = [partial(function, model) for model in models]
@@ -67,7 +73,7 @@ def fit_and_predict(name, X, y, peers, settings, repeats):
         if job == "fit":
             row.megabytes = peak_megabytes(calls[0])
             row.note, fit_seconds = f"{len(models[0].support_):,} support vectors", min(theirs)
-        elif count < 200:
+        elif job != "predict 1 row":
             agreement = np.mean(models[0].predict(queries) == models[1].predict(queries))
             row.note = f"{agreement:.2%} agree"
         yield row
@@ -116,7 +122,7 @@ def paper():
     X, y = paper_sized()
     for n, repeats, cells in ((300, 20, None), (8000, 4, latin_cells(0, 2, 4))):
         data = f"{n:,} × 315", X[:n], y[:n]
-        fit_seconds = yield from fit_and_predict(*data, {INTEL: IntelSVC}, SETTINGS, repeats)
+        fit_seconds = yield from fit_and_predict(*data, INTEL_ONLY, SETTINGS, repeats)
         yield leave_one_out(*data, fit_seconds)
         yield search(*data, GRID, cells)
 
@@ -136,14 +142,36 @@ def simulated(n, n_features):
 
 def shapes():
     warm_up()
-    intel = {INTEL: IntelSVC}
-    both = {**intel, "scikit-learn": SVC}
     letters, labels = table("letter", "lettr")
     letters = standardised(letters[:16000]).astype(np.float32)
-    yield from fit_and_predict("iris", *load_iris(return_X_y=True), both, {}, 200)
-    yield from fit_and_predict("letter, 26 classes", letters, labels[:16000], both, {}, 1)
-    yield from fit_and_predict(*simulated(1500, 3000), both, {}, 3)
-    yield from fit_and_predict(*simulated(100_000, 10), intel, {}, 1)
+    yield from fit_and_predict("iris", *load_iris(return_X_y=True), BOTH, {}, 200)
+    yield from fit_and_predict("letter, 26 classes", letters, labels[:16000], BOTH, {}, 1)
+    yield from fit_and_predict(*simulated(1500, 3000), BOTH, {}, 3)
+    yield from fit_and_predict(*simulated(100_000, 10), INTEL_ONLY, {}, 1)
+
+
+def inputs():
+    warm_up()
+    X, y = paper_sized(np.float64)
+    iris = load_iris(return_X_y=True, as_frame=True)
+    yield from fit_and_predict("iris, data frame", *iris, BOTH, {}, 100)
+    forms = {
+        "float64": X,
+        "float32, column-major": np.asfortranarray(X, np.float32),
+        "float32, data frame": pd.DataFrame(X, dtype=np.float32).add_prefix("band"),
+    }
+    for form, samples in forms.items():
+        yield from fit_and_predict(f"8,000 × 315, {form}", samples, y, INTEL_ONLY, SETTINGS, 2)
+
+
+def kernels():
+    warm_up()
+    for kernel in ("linear", "poly"):
+        iris = f"iris, {kernel}", *load_iris(return_X_y=True)
+        yield from fit_and_predict(*iris, BOTH, {"kernel": kernel}, 100)
+        settings = {"kernel": kernel, "C": 0.1 if kernel == "linear" else 1}
+        name = f"8,000 × 315, {kernel}"
+        yield from fit_and_predict(name, *paper_sized(), INTEL_ONLY, settings, 2)
 
 
 def fifty_thousand():
@@ -156,7 +184,7 @@ def fifty_thousand():
 def large():
     warm_up()
     data = fifty_thousand()
-    fit_seconds = yield from fit_and_predict(*data, {INTEL: IntelSVC}, SETTINGS, 1)
+    fit_seconds = yield from fit_and_predict(*data, INTEL_ONLY, SETTINGS, 1)
     yield leave_one_out(*data, fit_seconds)
 
 
@@ -167,5 +195,5 @@ def large_search():
 
 
 def rows():
-    for part in (paper, shapes, large, large_search):
+    for part in (paper, shapes, inputs, kernels, large, large_search):
         yield from part()

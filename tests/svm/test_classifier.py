@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,7 +24,7 @@ def assert_agrees(X, y, sample_weight=None, atol=0.01, cache_size=1024, **settin
     )
 
 
-@parametrize_with_checks([SVM()])
+@parametrize_with_checks([SVM(), SVM(kernel="linear")])
 def test_the_estimator_contract_holds(estimator, check):
     check(estimator)
 
@@ -130,16 +132,26 @@ def test_the_sigmoid_kernel_ends_at_an_error_no_worse_than_that_of_libsvm(n, C):
     assert ours.score(X[n:], y[n:]) >= theirs.score(X[n:], y[n:]) - 0.005
 
 
-def test_predictions_follow_the_decision_values_right_at_the_boundary():
-    X, y = blobs(1000, 10, spread=0.4)
-    model = SVM(C=10).fit(X, y)
+@pytest.mark.parametrize(
+    ("n", "settings"),
+    [
+        (1000, {"C": 10}),
+        (6000, {"C": 10, "gamma": 1e-4}),  # long sums of nearly equal values
+        (1000, {"kernel": "poly", "coef0": 1}),
+        (1000, {"kernel": "sigmoid", "gamma": 0.02}),
+    ],
+    ids=str,
+)
+def test_predictions_follow_the_decision_values_right_at_the_boundary(n, settings):
+    X, y = blobs(n, 10, spread=0.4)
+    model = SVM(**settings).fit(X, y)
     values = model.decision_function(X)
-    low, high = X[values < 0][:200], X[values > 0][:200]
+    low, high = X[values < 0][:100], X[values > 0][:100]
     for _ in range(28):
         middle = (low + high) / 2
         above = model.decision_function(middle)[:, None] > 0
         low, high = np.where(above, low, middle), np.where(above, middle, high)
-    assert model.predict(np.vstack([low, high])).tolist() == [0] * 200 + [1] * 200
+        assert model.predict(np.vstack([low, high])).tolist() == [0] * 100 + [1] * 100
 
 
 def test_an_enormous_query_gets_the_intercept():
@@ -147,6 +159,23 @@ def test_an_enormous_query_gets_the_intercept():
     model = SVM().fit(X, y)
     assert np.all(model.predict(X * 1e200) == (model.intercept_ > 0))
     np.testing.assert_allclose(model.decision_function(X * 1e200), model.intercept_[0])
+
+
+@pytest.mark.parametrize("kernel", ["poly", "sigmoid"])
+@pytest.mark.parametrize("size", [1e13, 1e60])
+def test_queries_that_overflow_float32_are_predicted_as_by_libsvm(kernel, size):
+    X, y = blobs(1000, 10, spread=0.4)
+    ours, theirs = (kind(kernel=kernel, gamma=0.02, tol=1e-5).fit(X, y) for kind in (SVM, SVC))
+    assert np.mean(ours.predict(X * size) == theirs.predict(X * size)) > 0.99
+
+
+def test_a_second_fit_and_a_pickle_keep_nothing_from_earlier_predictions():
+    X, y = blobs(1000, 10, spread=0.4)
+    model = SVM().fit(X, y)
+    stored, first = pickle.dumps(model), model.predict(X)
+    assert pickle.dumps(model) == stored
+    np.testing.assert_array_equal(pickle.loads(stored).predict(X), first)
+    assert np.mean(model.fit(X, 1 - y).predict(X) == first) < 0.01
 
 
 def test_one_row_gets_the_value_that_it_gets_among_many():
