@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lvqkit import InputError
-from lvqkit.relevance import RELEVANCE_METHODS, analyse_relevance
+from lvqkit.relevance import RELEVANCE_METHODS, analyse_relevance, fits
 from lvqkit.relevance.analysis import relevance_methods
 from lvqkit.validation import LabelledData, compare, make_splits
 
@@ -62,6 +62,22 @@ def test_a_splits_relevances_do_not_depend_on_its_test_rows(found):
     changed = analyse_relevance(replace(data, X=X), shuffles=0, **QUICK)["grlvq"]
     assert (changed.relevances[0] == found.relevances[0]).all()
     assert (changed.relevances[1] != found.relevances[1]).any()
+
+
+def test_pruning_trains_on_a_splits_own_rows_with_the_features_that_it_ranked(monkeypatch):
+    data, seen, fit_method = planted(6, shift=0), [], fits.fit_method
+
+    def noted(method, training, **options):
+        seen.append(training)
+        return fit_method(method, training, **options)
+
+    monkeypatch.setattr(fits, "fit_method", noted)
+    result = analyse_relevance(data, shuffles=0, **QUICK)["grlvq"]
+    pairs = np.sort(np.argsort(-result.relevances)[:, :2])
+    assert len(np.unique(pairs, axis=0)) > 1
+    pruned = [training.X for training in seen if training.X.shape[1] == 2]
+    for split, pair, X in zip(make_splits(data, "holdout"), pairs, pruned, strict=True):
+        np.testing.assert_array_equal(X, data.X[split.train][:, pair])
 
 
 def test_two_jobs_give_what_one_gives(found):

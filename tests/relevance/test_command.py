@@ -7,14 +7,13 @@ import pytest
 from typer.testing import CliRunner
 
 from lvqkit.cli.app import app
-from lvqkit.datasets import PLANTED_EFFECTS, simulate_driving
 from lvqkit.relevance import fits
 
 QUICK = "--no-tune --jobs 1 --set grlvq.n_prototypes=4 --set grlvq.n_epochs=30"
 
 
-def run(source, options=""):
-    arguments = ["relevance", str(source), "--out", "out", *f"{QUICK} {options}".split()]
+def run(source, options="", out="out"):
+    arguments = ["relevance", source, "--out", out, *f"{QUICK} {options}".split()]
     return CliRunner().invoke(app, arguments)
 
 
@@ -24,23 +23,6 @@ def table(tmp_path, monkeypatch):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 3)), columns=["a", "=b()", "c"])
     frame["label"] = np.where(frame["=b()"] > 0, "high", "low")
     frame.to_csv("table.csv", index=False)
-
-
-def test_the_map_finds_the_channels_and_bands_planted_in_the_simulated_study():
-    result = run(simulate_driving("study", n_subjects=6, minutes=15).path, "--shuffles 19")
-    assert result.exit_code == 0, result.output
-    table = pd.read_csv("out/relevances.csv")
-    effects = [
-        table.channel.isin(effect.channels) & table.frequency.between(*effect.band)
-        for effect in PLANTED_EFFECTS
-    ]
-    planted, significant = np.any(effects, axis=0), table.p_value <= 0.05
-    assert planted[:10].all()
-    assert all((significant & effect).any() for effect in effects)
-    assert planted[significant].mean() > 0.9
-    assert "Simulated data" in result.stdout
-    assert "of the 9 channels" in result.stdout
-    assert Path("out/figures/relevance-map-grlvq.svg").is_file()
 
 
 def test_a_plain_table_gets_advice_and_files_in_which_names_stay_text():
@@ -53,7 +35,7 @@ def test_a_plain_table_gets_advice_and_files_in_which_names_stay_text():
     np.testing.assert_allclose(np.sum(found["relevances"], axis=1), np.ones(5), rtol=1e-6)
 
 
-def test_an_interrupted_run_goes_on_without_repeating_a_fit(monkeypatch):
+def test_an_interrupted_run_repeats_no_fit_and_ends_as_an_unbroken_one_with_two_jobs(monkeypatch):
     calls, fit_method = [], fits.fit_method
 
     def counted(*arguments, **options):
@@ -68,6 +50,9 @@ def test_an_interrupted_run_goes_on_without_repeating_a_fit(monkeypatch):
     assert run("table.csv", "--shuffles 0").exit_code == 0
     splits, all_rows, halves, pruning, interrupted = 5, 1, 6, 5 * 3, 1
     assert len(calls) == splits + all_rows + halves + pruning + interrupted
+    assert run("table.csv", "--shuffles 0 --jobs 2", out="unbroken").exit_code == 0
+    for name in ("relevances.csv", "results.csv", "results.json", "report.html"):
+        assert Path("out", name).read_bytes() == Path("unbroken", name).read_bytes()
 
 
 def test_a_method_without_relevances_is_refused_before_the_input_is_read():

@@ -68,7 +68,7 @@ def significant_in_words(analysis: RelevanceAnalysis, result: MethodRelevance) -
     if test is None:
         return (
             f"The relevances of {result.method} were not tested against shuffled labels; "
-            "--shuffles 19 is the least that can."
+            "that takes --shuffles 19 or more."
         )
     if test.changed < _TOO_FEW_CHANGES:
         return (

@@ -24,11 +24,12 @@ def leading(names: Sequence[str], relevances: NDArray[np.floating[Any]]) -> str:
 def _regions(layout: SpectralLayout, relevances: NDArray[np.floating[Any]]) -> list[str]:
     """The map's darkest patches, such as ``9–11 Hz in O1 and O2``, the heaviest first.
 
-    A cell is dark from half way between the mean and the highest relevance.
+    A cell is dark from half way between the mean and the highest relevance, on a log scale: a
+    genetic search leaves a few weights far above the other useful ones.
     """
     channels, frequencies, grid = layout.grid(relevances)
     mean, top = np.nanmean(grid), np.nanmax(grid)
-    dark = np.where(grid >= min(top, (mean + top) / 2), grid, 0)
+    dark = np.where(grid >= min(top, np.sqrt(mean * top)), grid, 0)
     runs = sorted(_runs(dark.any(axis=0)), key=lambda run: -dark[:, run].sum())
     regions = []
     for run in runs[:_MOST_REGIONS]:
