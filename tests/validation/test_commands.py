@@ -19,13 +19,13 @@ def run(*arguments):
 @pytest.fixture
 def table(tmp_path):
     data = blobs(n_subjects=4)
-    frame = pd.DataFrame(data.X, columns=list("wxyz")).assign(state=data.y, person=data.subjects)
+    frame = pd.DataFrame(data.X, columns=list("wxyz")).assign(state=data.y, wearer=data.subjects)
     frame.to_csv(tmp_path / "table.csv", index=False)
     return tmp_path / "table.csv", "--label", "state", "--out", tmp_path / "out"
 
 
 def test_compare_writes_fractions_and_prints_percentages(table):
-    result = run("compare", *table, "--group", "person", "--methods", "lda,knn", "--repeats", 2,
+    result = run("compare", *table, "--group", "wearer", "--methods", "lda,knn", "--repeats", 2,
                  "--set", "knn.n_neighbors=3", "--seed", 7)  # fmt: skip
     assert result.exit_code == 0, result.output
     out = table[-1]

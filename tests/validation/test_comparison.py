@@ -13,6 +13,8 @@ from lvqkit.validation import (
     comparison,
     comparison_table,
     fit_method,
+    scan,
+    scan_table,
 )
 from tests.validation.examples import blobs, fingerprints
 
@@ -23,8 +25,8 @@ def figures(result):
 
 def test_on_pure_noise_no_protocol_beats_chance_with_tuning():
     noise = blobs(400, n_features=30, distance=0, n_subjects=10)
-    result = compare(noise, methods="svm-rbf,knn", protocols=PROTOCOLS, n_jobs=1)
-    assert len(result.results) == 7
+    result = compare(noise, methods="svm-rbf,knn,olvq1", protocols=PROTOCOLS, n_jobs=1)
+    assert len(result.results) == 10
     assert min(row.test_error for row in result.results) > 0.5 - 3 * 0.5 / 400**0.5
 
 
@@ -32,7 +34,7 @@ def test_copies_of_noise_do_not_beat_chance_either():
     noise = blobs(200, distance=0).take(np.tile(np.arange(200), 3))
     result = compare(noise, methods="1nn", protocols="holdout,loo", n_jobs=1)
     assert min(row.test_error for row in result.results) > 0.39
-    assert "400 rows that copy" in " ".join(result.notes)
+    assert "copy or overlap another: 400" in " ".join(result.notes)
 
 
 def test_labels_that_depend_only_on_the_subject_give_chance_on_new_subjects():
@@ -56,11 +58,15 @@ def test_there_is_no_control_where_a_subject_has_both_labels():
 
 
 def test_results_are_the_same_with_one_job_and_two():
-    options = {"methods": "olvq1,svm-rbf", "repeats": 2, "folds": 2}
     data = fingerprints(12, 10)
-    assert figures(compare(data, n_jobs=1, **options)) == figures(
-        compare(data, **options, n_jobs=2)
-    )
+
+    def tables(n_jobs):
+        options = {"repeats": 2, "folds": 2, "n_jobs": n_jobs}
+        scanned = scan(data, grid={"C": [1, 10]}, **options)
+        compared = compare(data, methods="olvq1,svm-rbf", **options)
+        return figures(compared), scan_table(scanned).to_csv()
+
+    assert tables(1) == tables(2)
 
 
 def test_a_result_does_not_depend_on_the_other_methods_or_protocols():
@@ -71,14 +77,19 @@ def test_a_result_does_not_depend_on_the_other_methods_or_protocols():
         assert np.array_equal(own.scores, other.scores)
 
 
-def test_scaling_and_tuning_see_nothing_of_the_test_rows():
+@pytest.mark.parametrize(
+    ("method", "fixed"),
+    [("svm-rbf", {}), ("kmeans-sv", {}), ("ga-olvq1", {"population": 6, "generations": 2})],
+)
+def test_scaling_tuning_calibration_and_relevance_search_see_no_test_row(method, fixed):
     data = blobs(distance=1)
-    options = {"methods": "svm-rbf", "repeats": 1, "n_jobs": 1}
+    options = {"methods": method, "fixed": {method: fixed}, "repeats": 1, "n_jobs": 1}
     (split,) = compare(data, **options).best().splits
     X = data.X.copy()
     X[split.test_rows[1:], 0] *= -1000
     (again,) = compare(replace(data, X=X), **options).best().splits
     assert (again.parameters, again.train_error) == (split.parameters, split.train_error)
+    assert np.array_equal(again.relevances, split.relevances)
     assert again.scores[0] == pytest.approx(split.scores[0], abs=1e-2)
 
 

@@ -18,9 +18,10 @@ from lvqkit.validation import leave_one_out, make_splits, multiple_hold_out, xi_
 from tests.validation.examples import blobs, fingerprints
 
 
+@pytest.mark.parametrize("model", [KNeighborsClassifier(7), LinearDiscriminantAnalysis()])
 @pytest.mark.parametrize(("n_classes", "auc"), [(2, "roc_auc"), (3, "roc_auc_ovr")])
-def test_hold_out_figures_equal_scikit_learns_on_the_same_splits(n_classes, auc):
-    data, model = blobs(distance=1, n_classes=n_classes), KNeighborsClassifier(7)
+def test_hold_out_figures_equal_scikit_learns_on_the_same_splits(n_classes, auc, model):
+    data = blobs(distance=1, n_classes=n_classes)
     result = multiple_hold_out(model, data.X, data.y)
     theirs = cross_validate(
         model,

@@ -7,8 +7,18 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from lvqkit.runtime.checkpoints import resumable
 from lvqkit.runtime.errors import InputError
-from lvqkit.validation import PROTOCOLS, compare, make_splits, parse_grid, scan
+from lvqkit.validation import (
+    PROTOCOLS,
+    compare,
+    make_splits,
+    parse_grid,
+    scan,
+    scan_table,
+    scanning,
+)
+from lvqkit.validation.grids import grid_errors
 from tests.validation.examples import blobs
 
 
@@ -51,6 +61,42 @@ def test_a_failing_cell_is_marked_and_the_others_finish():
     curve = scan(blobs(), method="knn", grid={"n_neighbors": [3, 999]}, n_jobs=1).curves["holdout"]
     assert list(curve.failures) == [(1,)]
     assert curve.best_cell == (0,)
+
+
+def test_cells_in_which_the_svm_stops_at_its_cap_are_marked_under_every_protocol():
+    result = scan(blobs(distance=1), grid={"max_iter": [3, 100_000]}, n_jobs=1)
+    assert [curve.converged.tolist() for curve in result.curves.values()] == [[False, True]] * 3
+
+
+def test_cells_of_the_svms_shared_search_are_marked_too():
+    result = scan(blobs(), grid={"C": [1, 9]}, fixed={"max_iter": 3}, protocols="holdout", n_jobs=1)
+    assert scan_table(result).converged.tolist() == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("distance", "changes", "n_fits"),
+    [(1, {}, 7), (2, {}, 10), (1, {"seed": 1}, 10), (1, {"fixed": {"p": 1}}, 10)],
+)
+def test_an_interrupted_scan_goes_on_unless_something_changed(
+    monkeypatch, tmp_path, distance, changes, n_fits
+):
+    options = {"method": "knn", "grid": {"n_neighbors": [1, 9]}, "n_jobs": 1}
+    expected = scan_table(scan(blobs(distance=distance), **options, **changes))
+    calls = []
+
+    def counted(*arguments):
+        calls.append(arguments)
+        if len(calls) == 4:
+            raise KeyboardInterrupt
+        return grid_errors(*arguments)
+
+    monkeypatch.setattr(scanning, "grid_errors", counted)
+    with pytest.raises(KeyboardInterrupt), resumable(tmp_path):
+        scan(blobs(distance=1), **options)
+    with resumable(tmp_path):
+        resumed = scan(blobs(distance=distance), **options, **changes)
+    assert len(calls) == 4 + n_fits
+    assert scan_table(resumed).equals(expected)
 
 
 def test_features_are_computed_once_for_each_of_their_values():

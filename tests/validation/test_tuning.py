@@ -16,6 +16,7 @@ from lvqkit.validation import (
     fit_method,
     parse_settings,
     resolve_methods,
+    tuning,
 )
 from lvqkit.validation.grids import grid_cells
 from lvqkit.validation.splits import inner_splits
@@ -38,7 +39,7 @@ def test_prototype_counts_run_from_one_a_class_to_a_fifth_of_the_rows():
 
 
 @pytest.mark.parametrize(("name", "peer"), [("knn", KNeighborsClassifier), ("svm-rbf", SVC)])
-def test_tuning_chooses_the_fewest_inner_errors(name, peer):
+def test_tuning_chooses_about_the_fewest_inner_errors(name, peer):
     data = blobs(distance=1.5)
     X, splits = StandardScaler().fit_transform(data.X), inner_splits(data, "holdout", 0)
 
@@ -46,11 +47,52 @@ def test_tuning_chooses_the_fewest_inner_errors(name, peer):
         return np.sum(cross_val_predict(peer(**parameters), X, data.y, cv=splits) != data.y)
 
     candidates = [{}, *grid_cells(METHODS[name].space(data)[0])]
-    assert errors(fit_method(name, data).parameters) == min(map(errors, candidates))
+    assert errors(fit_method(name, data).parameters) <= 1.025 * min(map(errors, candidates))
 
 
 def test_the_defaults_win_a_tie():
     assert fit_method("knn", blobs(n_features=1, distance=50)).parameters == {"n_neighbors": 5}
+
+
+@pytest.mark.parametrize(
+    ("errors", "chosen"),
+    [
+        ({2: 0.3, 5: 0.204, 9: 0.2, "auto": 0.2}, 5),
+        ({2: 0.3, 5: 0.21, 9: 0.2, "auto": 0.2}, 9),
+        ({2: 0.014, 5: 0.014, 9: 0.012, "auto": 0.01}, "auto"),
+        ({2: None, 5: 0.0, 9: 0.0, "auto": 0.0}, 5),
+    ],
+)
+def test_the_fewest_prototypes_win_among_those_about_as_good(monkeypatch, errors, chosen):
+    def scripted(estimator, grid, *arguments, **options):
+        (count,) = grid["n_prototypes"]
+        if errors[count] is None:
+            return [{"failure": "it failed"}]
+        size = 20 if count == "auto" else count
+        return [{"test_error": errors[count], "n_prototypes": size, "converged": True}]
+
+    monkeypatch.setattr(tuning, "grid_errors", scripted)
+    estimator, stages = METHODS["olvq1"].build(), [{"n_prototypes": [2, 5, 9]}]
+    found = tuning.choose_parameters(estimator, stages, blobs(3000), "holdout", 0, 1)
+    assert found == {"n_prototypes": chosen}
+
+
+def test_classes_far_apart_get_one_prototype_each():
+    assert len(fit_method("olvq1", blobs(n_features=1, distance=50)).classifier.prototypes_) == 2
+
+
+def test_large_data_is_tuned_on_a_sample_and_fitted_whole(monkeypatch):
+    seen = []
+
+    def watched(data, *arguments):
+        seen.append(np.bincount(data.codes).tolist())
+        return inner_splits(data, *arguments)
+
+    monkeypatch.setattr(tuning, "MOST_TUNING_ROWS", 60)
+    monkeypatch.setattr(tuning, "inner_splits", watched)
+    data = replace(blobs(600), y=np.repeat(list("abc"), [400, 199, 1]))
+    assert fit_method("knn", data).classifier.n_samples_fit_ == 600
+    assert seen == [[40, 20, 1]]
 
 
 def test_a_fixed_parameter_is_not_tuned():

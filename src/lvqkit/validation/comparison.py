@@ -13,11 +13,12 @@ from numpy.typing import ArrayLike
 from lvqkit.runtime.parallel import run_tasks
 from lvqkit.runtime.seeds import task_seed
 from lvqkit.validation.control import shuffled_labels, single_label_unit
+from lvqkit.validation.cost import say_cost
 from lvqkit.validation.data import LabelledData
 from lvqkit.validation.fitting import fit_method
 from lvqkit.validation.intervals import with_differences
 from lvqkit.validation.methods import METHODS, resolve_methods
-from lvqkit.validation.plan import Plan, make_plan, methods_under, say_search_cost
+from lvqkit.validation.plan import Plan, make_plan, methods_under
 from lvqkit.validation.results import Comparison, MethodResult, ShuffledControl, SplitResult
 from lvqkit.validation.scoring import Outcome, failed, score_split
 from lvqkit.validation.settings import Fixed, check_settings, trial_error
@@ -89,8 +90,7 @@ def compare(
     chosen = check_settings(fixed, names, data)
     for name in names:  # so that compiling is done once, and counts to no method's time
         trial_error(name, {}, data)
-    if "ga-olvq1" in names:
-        say_search_cost(data, plan, chosen["ga-olvq1"], n_jobs)
+    say_cost(data, plan, rows, chosen, n_jobs, tune=tune)
 
     tasks = [
         _Task(name, protocol, split, chosen[name], tune, task_seed(seed, protocol, index))
@@ -168,7 +168,7 @@ def _validate(task: _Task, data: LabelledData) -> Outcome:
             seed=task.seed,
         )
         outcome = score_split(fitted.classifier, fitted.transform(data.X), data, task.split)
-        outcome |= {"parameters": fitted.parameters, "fit_seconds": fitted.fit_seconds}
+        outcome["parameters"] = fitted.parameters
     except Exception as error:  # whatever one method raises must not cost the others' results
         outcome = failed(task.split, error)
     return outcome | {"seconds": thread_time() - started}

@@ -14,7 +14,7 @@ _FEWEST_UNITS = 6
 
 
 def single_label_unit(data: LabelledData) -> str | None:
-    """ "recording" or "subject", if each has one label and they have several rows."""
+    """The word "recording" or "subject", if each has one label and they have several rows."""
     unit = "recording" if data.recordings is not None else "subject"
     if (origins := _origins(data, unit)) is None:
         return None

@@ -118,6 +118,15 @@ class LabelledData:
         columns = {name: getattr(self, name) for name in _PER_ROW}
         return replace(self, **{k: v[rows] for k, v in columns.items() if v is not None})
 
+    def sample(self, n_rows: int, seed: int) -> LabelledData:
+        """About `n_rows` random rows, or all if there are no more; every class keeps its share."""
+        if n_rows >= len(self):
+            return self
+        random = np.random.default_rng(seed)
+        by_class = (np.flatnonzero(self.codes == code) for code in range(len(self.classes)))
+        drawn = [random.permutation(own)[: -(-len(own) * n_rows // len(self))] for own in by_class]
+        return self.take(np.sort(np.concatenate(drawn)))
+
     def require_classes(self) -> None:
         """Refuse labels that leave nothing to tell apart."""
         if len(self.classes) < 2:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from time import thread_time
 from typing import Any
 
 import numpy as np
@@ -30,8 +29,6 @@ class FittedMethod:
     classifier: Any
     #: What was tuned, fixed or left at the method's default.
     parameters: dict[str, Any]
-    #: Processor time of the last fit alone, in the calling thread.
-    fit_seconds: float = 0.0
 
     def transform(self, X: ArrayLike) -> Floats:
         """The rows as the classifier sees them."""
@@ -85,19 +82,15 @@ def fit_method(
     protocol = protocol or ("holdout" if training.subjects is None else "subjects")
     scaler, scaled = standardised(spec, training)
     estimator = spec.build(fixed, task_seed(seed, name))
-    stages = [
-        {parameter: values for parameter, values in stage.items() if parameter not in fixed}
-        for stage in spec.space(training)
-    ]
+    stages = spec.stages(training, fixed)
     with solver_caps_unannounced():
         if tune:
             choice = choose_parameters(estimator, stages, scaled, protocol, seed, n_jobs)
             estimator.set_params(**choice)
-        started = thread_time()
         fit_estimator(estimator, scaled, protocol, n_jobs)
     reported = [parameter for stage in stages for parameter in stage] + list(fixed)
     parameters = {parameter: getattr(estimator, parameter) for parameter in reported}
-    return FittedMethod(name, scaler, estimator, parameters, thread_time() - started)
+    return FittedMethod(name, scaler, estimator, parameters)
 
 
 def standardised(

@@ -96,7 +96,8 @@ def _fit_cell(
     on_train = (
         np.searchsorted(data.classes, estimator.predict(training.X)) if with_training else None
     )
-    return _errors(on_test, on_train, getattr(estimator, "converged_", True), data, split)
+    outcome = _errors(on_test, on_train, getattr(estimator, "converged_", True), data, split)
+    return outcome | {"n_prototypes": len(getattr(estimator, "prototypes_", ()))}
 
 
 def _errors(

@@ -76,6 +76,4 @@ def _fit_and_score(task: tuple[Split, int], estimator: Any, X: Any, data: Labell
     started = perf_counter()
     model = with_replaced(estimator, "random_state", None, seed)
     model.fit(rows_of(X, split.train), data.y[split.train])
-    fit_seconds = perf_counter() - started
-    outcome = score_split(model, X, data, split)
-    return outcome | {"seconds": perf_counter() - started, "fit_seconds": fit_seconds}
+    return score_split(model, X, data, split) | {"seconds": perf_counter() - started}

@@ -138,14 +138,12 @@ def xi_alpha_outcome(svm: SVM, data: LabelledData) -> Outcome:
     """The ξα estimate as the result of one split."""
     started = perf_counter()
     estimate = svm_xi_alpha(svm, data.X, data.y)
-    seconds = perf_counter() - started
     return {
         "n_train": len(data),
         "train_error": estimate.train_error,
         "test_error": estimate.error,
         "converged": estimate.converged,
-        "seconds": seconds,
-        "fit_seconds": seconds,
+        "seconds": perf_counter() - started,
     } | ({"failure": f"Undefined: {estimate.undefined}."} if estimate.undefined else {})
 
 
@@ -165,7 +163,6 @@ def left_out_outcome(
     if type(final_step(estimator)) in (SVM, *_NEIGHBOURS) and _only_scales(estimator):
         estimator, X = final_step(estimator), _scaled_once(estimator, X)
     whole = clone(estimator).fit(X, data.y)
-    fit_seconds = perf_counter() - started
     outcome = describe_fit(whole, X, data.y)
     scores: Floats | None
     seconds = None
@@ -186,7 +183,6 @@ def left_out_outcome(
         "scores": scores,
         "majority_vote": _votes_for_rest(predictions, data.codes),
         "seconds": seconds or perf_counter() - started,
-        "fit_seconds": fit_seconds,
     }
 
 

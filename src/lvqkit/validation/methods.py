@@ -30,6 +30,10 @@ class Method:
         return self.source == _SVM
 
     @property
+    def is_neighbours(self) -> bool:
+        return self.source == _NEIGHBOURS
+
+    @property
     def is_ours(self) -> bool:
         return self.is_svm or self.source.startswith(_PROTOTYPES)
 
@@ -42,6 +46,13 @@ class Method:
     def parameter_names(self) -> list[str]:
         """The parameters that a user may set."""
         return [name for name in self.build().get_params() if name not in self.defining]
+
+    def stages(self, data: LabelledData, fixed: Mapping[str, Any]) -> list[spaces.Stage]:
+        """The search space without the fixed parameters."""
+        return [
+            {name: values for name, values in stage.items() if name not in fixed}
+            for stage in self.space(data)
+        ]
 
     def build(self, parameters: Mapping[str, Any] | None = None, seed: int = 0) -> Any:
         """An unfitted estimator."""

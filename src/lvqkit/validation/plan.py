@@ -6,17 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from lvqkit.runtime.errors import InputError
-from lvqkit.runtime.parallel import Workers
-from lvqkit.runtime.progress import duration_in_words, say
 from lvqkit.validation.data import LabelledData
-from lvqkit.validation.fitting import standardised
-from lvqkit.validation.grids import with_tied_features
 from lvqkit.validation.methods import METHODS, known_names
 from lvqkit.validation.results import PROTOCOLS
 from lvqkit.validation.splits import Split, make_shared_splits, split_notes
 
 _VALIDATION_PAPERS_LOO = ("olvq1", "svm-rbf")
-_PAPERS_SEARCH = {"population": 128, "generations": 200, "n_steps": 10_000}
 
 
 class Plan(NamedTuple):
@@ -67,24 +62,3 @@ def methods_under(
     if "validation-paper" in (name.strip().lower() for name in sets):
         rows["loo"] = _VALIDATION_PAPERS_LOO
     return rows
-
-
-def say_search_cost(
-    data: LabelledData, plan: Plan, fixed: Mapping[str, Any], n_jobs: int | None
-) -> None:
-    """State what GA-OLVQ1 will take, and what it would at the relevance paper's scale."""
-    splits = [split for (own,) in plan.splits.values() for split in own]
-    n_fits = len(splits) + len(data) * ("loo" in plan.protocols)
-    method = METHODS["ga-olvq1"]
-    _, scaled = standardised(method, data.take(splits[0].train) if splits else data)
-    rounds = -(-n_fits // Workers(n_jobs=n_jobs).count)
-
-    def duration(parameters: Mapping[str, Any]) -> str:
-        search = with_tied_features(method.build({**parameters, "n_jobs": 1}), scaled)
-        return duration_in_words(rounds * search.estimate_seconds(scaled.X, scaled.y))
-
-    options = " ".join(f"--set ga-olvq1.{name}={value}" for name, value in _PAPERS_SEARCH.items())
-    say(
-        f"GA-OLVQ1 will take about {duration(fixed)} for its {n_fits} fits. At the paper's scale "
-        f"it takes about {duration({**fixed, **_PAPERS_SEARCH})}: {options}"
-    )

@@ -35,9 +35,8 @@ class SplitResult:
     relevances: Floats | None = None
     #: Number of prototypes or support vectors.
     model_size: int | None = None
-    #: Computing time of tuning, fitting and predicting; and of the last fit alone.
+    #: Computing time of tuning, fitting and predicting.
     seconds: float = 0.0
-    fit_seconds: float = 0.0
     converged: bool = True
     #: The model only answered the largest class.
     majority_vote: bool = False
@@ -120,11 +119,6 @@ class MethodResult:
         """Mean number of prototypes or support vectors."""
         sizes = [split.model_size for split in self.splits if split.model_size is not None]
         return float(np.mean(sizes)) if sizes else None
-
-    @property
-    def fit_seconds(self) -> float:
-        """Median time of one fit, without tuning."""
-        return float(np.median([split.fit_seconds for split in self.splits] or [nan]))
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.parallel import run_tasks
 from lvqkit.runtime.seeds import task_seed
+from lvqkit.validation.cost import say_cost
 from lvqkit.validation.data import LabelledData
 from lvqkit.validation.estimators import solver_caps_unannounced
 from lvqkit.validation.fitting import standardised
@@ -91,7 +93,9 @@ def scan(
     settings = {"repeats": repeats, "folds": folds, "test_size": test_size, "seed": seed}
     extra = ("loo", "xi-alpha") if METHODS[method].is_svm else ()
     plan = make_plan(variants, protocols, settings, extra)
-    methods_under(plan.protocols, [method])
+    shape = tuple(len(values) for values in axes.values())
+    rows = methods_under(plan.protocols, [method])
+    say_cost(data, plan, rows, {method: chosen}, n_jobs, n_cells=prod(shape))
     tasks = []
     for protocol in plan.protocols:
         split_sets: Sequence[Sequence[Split | None]] = [[None]] * len(variants)
@@ -119,7 +123,6 @@ def scan(
         for cell, outcome in zip(grid_cells(task.grid), own, strict=True):
             place = tuple(axes[name].index((cell | cuts[task.variant])[name]) for name in axes)
             by_cell[task.protocol].setdefault(place, []).append(outcome)
-    shape = tuple(len(values) for values in axes.values())
     curves = {protocol: _curve(protocol, shape, cells) for protocol, cells in by_cell.items()}
     notes = (*plan.notes, *all_rows_notes(plan.protocols, variants[0]))
     return Scan(
@@ -134,7 +137,8 @@ def _scan_part(
     if task.split is None:
         (cell,) = grid_cells(task.grid)
         outcome = outcome_on_all_rows(method, task.protocol, data, fixed | cell, task.seed, 1)
-        return [outcome | {"n_test": len(outcome["test_rows"]), "scores": None}]
+        figures = {key: value for key, value in outcome.items() if np.isscalar(value)}
+        return [figures | {"n_test": len(outcome["test_rows"])}]
     _, scaled = standardised(spec, data, task.split.train)
     estimator = spec.build(fixed, task_seed(task.seed, method))
     with solver_caps_unannounced():
@@ -148,6 +152,7 @@ def _curve(
     majority_vote, converged = np.zeros(shape, dtype=bool), np.ones(shape, dtype=bool)
     failures = {}
     for place, outcomes in cells.items():
+        converged[place] = all(outcome.get("converged", True) for outcome in outcomes)
         if reasons := [outcome["failure"] for outcome in outcomes if "failure" in outcome]:
             failures[place] = reasons[0]
             continue
@@ -157,7 +162,6 @@ def _curve(
             for figure in mean_and_sd([o[error] for o in outcomes], [o[size] for o in outcomes])
         ]
         majority_vote[place] = all(outcome.get("majority_vote") for outcome in outcomes)
-        converged[place] = all(outcome["converged"] for outcome in outcomes)
     train_error, train_sd, test_error, test_sd = np.moveaxis(figures, -1, 0)
     return ScanCurve(
         protocol, train_error, train_sd, test_error, test_sd, majority_vote, converged, failures

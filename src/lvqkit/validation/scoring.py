@@ -65,9 +65,13 @@ def predict_rows(classifier: Any, X: Any, data: LabelledData) -> tuple[Rows, Flo
 
 def class_scores(classifier: Any, X: Any) -> Floats | None:
     """A column for each of the classifier's classes; None if it gives only labels."""
-    if hasattr(classifier, "decision_function"):
+    has_probabilities = hasattr(classifier, "predict_proba")
+    # Beyond two classes, decision values such as LDA's compare within a row but not between rows.
+    if hasattr(classifier, "decision_function") and not (
+        has_probabilities and len(classifier.classes_) > 2
+    ):
         return as_class_columns(classifier.decision_function(X))
-    return classifier.predict_proba(X) if hasattr(classifier, "predict_proba") else None
+    return classifier.predict_proba(X) if has_probabilities else None
 
 
 def as_class_columns(decisions: Floats) -> Floats:

@@ -100,7 +100,8 @@ def split_notes(data: LabelledData, splits: dict[str, list[Split]]) -> list[str]
     notes = []
     if dependence.n_copies:
         notes.append(
-            f"{dependence.n_copies} rows are copies of others. No test row has a copy in training."
+            f"Rows that are copies of others: {dependence.n_copies}. "
+            "No test row has a copy in training."
         )
     if dependence.overlaps and data.segment_length is None:
         notes.append(

@@ -75,5 +75,5 @@ def all_rows_notes(protocols: Sequence[str], data: LabelledData) -> list[str]:
         return []
     notes = [f"Under {used} the parameters are given or default, and one scaler serves all rows."]
     if dropped := len(data) - len(Dependence(data).thinned()):
-        notes.append(f"Under {used}, {dropped} rows that copy or overlap another are left out.")
+        notes.append(f"Rows left out under {used}, as they copy or overlap another: {dropped}.")
     return notes
