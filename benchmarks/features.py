@@ -22,8 +22,12 @@ HOURS = (8, 80) if os.environ.get("LVQKIT_LARGE") else (8,)
 
 
 def rows():
-    yield from _spectra()
-    yield from _burg()
+    yield from spectra()
+    yield from autoregression()
+    yield from nights()
+
+
+def nights():
     for hours in HOURS:
         with tempfile.TemporaryDirectory() as folder:
             yield from _night(Path(folder), hours)
@@ -33,7 +37,7 @@ def _noise(*shape):
     return lfilter([10], [1, -0.9], np.random.default_rng(0).normal(size=shape))
 
 
-def _spectra():
+def spectra():
     for count, seconds, rate, offset, dtype in [
         (1000, 8, 128, 0, np.float64),
         (1000, 8, 128, 1e6, np.float64),
@@ -57,7 +61,7 @@ def _spectra():
         yield Row(job, ours, "scipy.signal.periodogram", theirs, note=f"differs by {error:.0e}")
 
 
-def _burg():
+def autoregression():
     from statsmodels.regression.linear_model import burg as reference
 
     for count, length in (400, 1500), (40, 60_000):

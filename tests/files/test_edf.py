@@ -75,6 +75,11 @@ def test_a_blank_or_unknown_unit_needs_the_unit_setting(path, unit):
     assert_allclose(recording.channel("C4", "mV").read(0, 9), noise()[:9], atol=STEP)
 
 
+def test_a_blank_field_is_read_without_a_word(tmp_path, caplog):
+    recording = open_recording(write(tmp_path / "a.edf", [signal("C3", unit="")]))
+    assert (recording.signals[0].unit, caplog.text) == ("", "")
+
+
 def test_a_derived_channel_is_the_difference_even_across_units(path):
     mastoid = signal("M2", noise(seed=1) / 1000, unit="mV", reach=0.2)
     recording = open_recording(write(path, [mastoid, signal("C3")]))

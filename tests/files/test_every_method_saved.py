@@ -34,9 +34,11 @@ probes = json.load(sys.stdin)
 answers = {}
 for path in Path(sys.argv[1]).glob("*.lvq"):
     model = load(path)
-    has_decisions = hasattr(model.estimator, "decision_function")
-    score = model.decision_function if has_decisions else model.predict_proba
-    answers[path.stem] = [model.predict(probes).tolist(), score(probes).tolist()]
+    answers[path.stem] = [
+        getattr(model, name)(probes).tolist()
+        for name in ("predict", "decision_function", "predict_proba")
+        if hasattr(model.estimator, name)
+    ]
 print(json.dumps(answers))
 """
 
@@ -53,7 +55,12 @@ def test_every_method_predicts_exactly_as_before_in_a_new_process(tmp_path):
     for method in METHODS:
         fitted = fit_small(method)
         save(Model.of(fitted, feature_names=IRIS.feature_names), tmp_path / f"{method}.lvq")
-        expected[method] = [fitted.predict(PROBES).tolist(), fitted.scores(PROBES).tolist()]
+        scores = [
+            getattr(fitted.classifier, name)(fitted.transform(PROBES)).tolist()
+            for name in ("decision_function", "predict_proba")
+            if hasattr(fitted.classifier, name)
+        ]
+        expected[method] = [fitted.predict(PROBES).tolist(), *scores]
     command = [sys.executable, "-W", "error", "-c", PREDICT, str(tmp_path)]
     answers = subprocess.check_output(command, input=json.dumps(PROBES.tolist()), text=True)
     assert json.loads(answers) == expected

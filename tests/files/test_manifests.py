@@ -16,7 +16,7 @@ def read(tmp_path):
 def test_a_manifest_typed_on_windows_is_read(read, tmp_path):
     [row] = read("Study 7;;;\n\nFile;Subject ID;Label;Eyes\nnight\\a.edf;007;müde;open\n")
     assert (row.path, row.subject, row.label) == (tmp_path / "night" / "a.edf", "007", "müde")
-    assert (row.row, row.extra, row.events) == (4, {"Eyes": "open"}, ())
+    assert (row.row, row.events) == (4, ())
 
 
 def test_events_may_name_a_file_per_scorer(read, tmp_path):

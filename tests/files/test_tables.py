@@ -101,6 +101,7 @@ def test_a_table_is_the_same_however_it_was_saved(read, name):
         (CLEAN.replace("müde", "#N/A"), "row 2.*'#N/A' is a spreadsheet's error"),
         (CLEAN.replace("02", "1.23457E+11"), "row 3, column 'subject'.*rounding"),
         (CLEAN.encode("utf-16-le"), "not text.*UTF-8"),
+        (CLEAN.replace("3.125", "3\0\0\0" + "5"), "line 3: there is a null character"),
         (CLEAN.splitlines()[0], "no rows"),
         ("", "is empty"),
         ("1.5,2,3\n4,5,6\n", "no header"),

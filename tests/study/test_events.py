@@ -36,7 +36,7 @@ def test_each_event_gives_the_segment_around_it_and_two_counter_examples(folder)
     built = scored(folder)
     assert onsets(built) == [28.5, 101]
     assert sorted(built.table.labels) == ["non-event"] * 4 + ["sleep"] * 2
-    assert (built.positive, built.one_label_each) == ("sleep", False)
+    assert built.positive == "sleep"
     for onset, row in zip(built.table.onsets, built.table.X, strict=True):
         first = int(onset * RATE + 0.501)
         segment = noise(seconds=200)[:, first : first + 8 * RATE]

@@ -37,7 +37,7 @@ def test_the_table_has_scipys_band_powers_by_channel_and_band(tmp_path, clean):
     assert_allclose(table.X, clean, atol=1e-4)
     assert (table.feature_names[0], table.feature_names[44]) == ("C3_1Hz", "O1_10Hz")
     assert table.row_frame().to_numpy().tolist()[1] == ["a.edf", "s1", 8.0, "open"]
-    assert (built.segment_length, built.one_label_each, built.left_out) == (8, True, {})
+    assert (built.segment_length, built.left_out) == (8, {})
 
 
 def test_the_eyes_study_has_its_reference_values(data_folder):

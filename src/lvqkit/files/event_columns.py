@@ -134,7 +134,8 @@ def read_event_columns(path: Path) -> tuple[pd.DataFrame, TimeBase, list[str]]:
     """Return a sheet's events, what their onsets count from, and notes."""
     timed = [name + suffix for name in (*_ONSET, *_DURATION, *_END) for suffix in _UNIT_SUFFIXES]
     optional = [name for names in _OPTIONAL.values() for name in names]
-    table = read_table(path, expect=[*timed, *_TYPE, *optional], text=True)
+    named = {name_key(name) for name in (*_TYPE, *optional)}
+    table = read_table(path, expect=[*timed, *named], text=lambda name: name_key(name) in named)
     onset = _find_times(table, _ONSET)
     if onset is None:
         raise InputError(

@@ -41,17 +41,16 @@ def seconds_of_day(time: datetime.time) -> float:
 
 def read_times(table: Table, column: int, unit: str) -> Times:
     """Read a column of numbers in `unit` (seconds if blank), or of times like 23:59:58.5."""
-    texts = table.texts(column)
+    texts = table.texts(column) if table.columns[column].dtype == object else []
     unit = unit.lower()
     with_colons = sum(":" in text for text in texts)
     if 2 * with_colons <= sum(text.lower() not in MISSING for text in texts):
-        factor = to_seconds(unit or "s")
-        if factor is None and any(texts):
+        values, factor = table.numbers(column, allow_missing=True), to_seconds(unit or "s")
+        if factor is None and not np.isnan(values).all():
             raise InputError(
                 f"{table.path}: the column {table.names[column]!r} holds numbers in the unit "
                 f"{unit!r}. Give times in s, ms, min or h, or as hh:mm:ss."
             )
-        values = table.numbers(column, allow_missing=True)
         if (np.abs(values) > 1e15).any():
             table.refuse(int(np.argmax(np.abs(values) > 1e15)), column, "is not a possible time")
         return Times(values * (factor or 1.0), "elapsed")

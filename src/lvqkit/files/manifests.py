@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from lvqkit.files.names import name_key
@@ -24,7 +24,6 @@ class ManifestRow:
     events: tuple[Path, ...] = ()
     baseline: Path | None = None
     row: int = 0
-    extra: dict[str, str] = field(default_factory=dict)
 
 
 def _resolve(folder: Path, typed: str) -> Path:
@@ -61,7 +60,8 @@ def read_manifest(path: str | os.PathLike[str], need_classes: bool = True) -> li
             f"{path}: add a column 'label' (one class for a whole recording) or 'events' "
             "(the file of its scored events)."
         )
-    cells = {column: table.texts(column) for column in range(len(table.names))}
+    used = [column for column in (file, label, baseline, *scorers) if column is not None]
+    cells = {column: table.texts(column) for column in used}
     if "" in cells[file]:
         table.refuse(cells[file].index(""), file, "must name a recording's file")
     subjects = table.categories(subject)
@@ -89,11 +89,6 @@ def read_manifest(path: str | os.PathLike[str], need_classes: bool = True) -> li
                 events=tuple(_resolve(path.parent, name) for name in event_files),
                 baseline=None if reference in ("", "n/a") else _resolve(path.parent, reference),
                 row=int(number),
-                extra={
-                    name: row[column]
-                    for column, name in enumerate(table.names)
-                    if name and column not in (file, subject, label, baseline, *scorers)
-                },
             )
         )
     return rows

@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 _WHOLE_NUMBER = re.compile(r"\+?0*(\d+?)(?:[.,]0*)?")
 _UNIT_IN_BRACKETS = re.compile(r"(.+?)\s*[\[(]([^\[\]()]*)[\])]")
 
 
+@lru_cache(maxsize=2**14)
 def name_key(name: str) -> str:
     """Return what remains of a name when letter case, spacing and leading zeros are ignored.
 

@@ -102,11 +102,7 @@ def find_layout(lines: Sequence[str], expected: Callable[[str], bool]) -> Layout
     """Work out the layout from a table's first lines; None if there is no header."""
 
     def count_known(row: list[str]) -> int:
-        ends = (
-            row
-            if len(row) <= 2 * _SAMPLED_COLUMNS
-            else row[:_SAMPLED_COLUMNS] + row[-_SAMPLED_COLUMNS:]
-        )
+        ends = row[:_SAMPLED_COLUMNS] + row[-_SAMPLED_COLUMNS:]
         return sum(expected(cell) or expected(split_unit(cell)[0]) for cell in set(ends) if cell)
 
     text = "".join(lines[:_SAMPLED_ROWS])

@@ -80,8 +80,13 @@ def find_table(path: Path, expect: Collection[str]) -> Located:
         content = _choose_sheet(path, read_sheets(path, content), expected)
     else:
         content = decode(content).rstrip("\0\x1a").encode()  # less the padding of old exporters
-    if b"\0" in content or re.search(rb"[\x01-\x08\x0e-\x19]", content[:2000]):
-        raise InputError(f"{path}: the file is not text or a workbook. Save it as CSV in UTF-8.")
+    if re.search(rb"[\x01-\x08\x0e-\x19]", content[:2000]):
+        raise InputError(f"{path}: the file is not text, nor any other format that can be read.")
+    if (place := content.find(b"\0")) >= 0:
+        raise InputError(
+            f"{path}, line {len(content[: place + 1].splitlines())}: there is a null character, so "
+            "the file is damaged, or is not text in a known encoding. Save it as CSV in UTF-8."
+        )
     found = _locate(content, expected)
     if found is None:
         problem = "has no header" if content[:10000].strip() else "is empty"

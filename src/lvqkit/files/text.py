@@ -61,4 +61,5 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(raw: bytes) -> str:
     """Read text by its byte-order mark, else as UTF-8, else as Windows writes it."""
-    return str(UnicodeDammit(raw, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup)
+    encodings = ["utf-8", "cp1252", "latin-1"]
+    return str(UnicodeDammit(raw or "", user_encodings=encodings).unicode_markup)  # b"" would warn

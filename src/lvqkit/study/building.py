@@ -22,14 +22,12 @@ class StudyFeatures:
     left_out : the number of segments or events that have no row, by reason.
     segment_length : seconds; None where a whole recording is one segment.
     positive : the class to find, if the study names one or has one type of event.
-    one_label_each : whether each recording belongs to one class.
     """
 
     table: FeatureTable
     left_out: Counter[str]
     segment_length: float | None
     positive: str | None
-    one_label_each: bool
 
 
 def build_features(study: Study, n_jobs: int | None = -1) -> StudyFeatures:
@@ -72,9 +70,7 @@ def assemble(study: Study, found: list[Surveyed]) -> StudyFeatures:
     if positive is None and study.has_events:
         types = set(labels.tolist()) - {study.rules.negative}
         positive = types.pop() if len(types) == 1 else None
-    return StudyFeatures(
-        table, left_out, study.recipe.segment_length, positive, not study.has_events
-    )
+    return StudyFeatures(table, left_out, study.recipe.segment_length, positive)
 
 
 def _one_spelling(labels: np.ndarray) -> np.ndarray:

@@ -85,10 +85,8 @@ def _marked_bad(recording: Recording) -> Spans:
 
 
 def _compute(recipe: Recipe, recording: Recording, placed: Placement) -> tuple[NDArray[Any], ...]:
-    channels, shape = (
-        recipe.find_channels(recording),
-        (len(placed.onsets), len(recipe.feature_names)),
-    )
+    channels = recipe.find_channels(recording)
+    shape = (len(placed.onsets), len(recipe.feature_names))
     if shape[0] * shape[1] > MAX_TABLE_CELLS:
         raise InputError(
             f"{recording.name}: {shape[0]:,} segments of {shape[1]:,} features exceed the limit of "

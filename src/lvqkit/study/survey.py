@@ -115,12 +115,8 @@ def _usable_seconds(study: Study, recording: Recording) -> float:
 
 
 def _add_features(found: Surveyed, study: Study, recording: Recording) -> None:
-    row, recipe, events, span = (
-        found.row,
-        study.recipe,
-        found.events,
-        study.recipe.features.baseline,
-    )
+    row, recipe, events = found.row, study.recipe, found.events
+    span = recipe.features.baseline
     reference = recipe.open(row.baseline) if row.baseline else recording if span else None
     reserved = no_spans()
     if reference is not None and (

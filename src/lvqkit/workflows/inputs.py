@@ -64,7 +64,7 @@ def load_input(
 ) -> LoadedInput:
     """Load a study (a `.toml` file, or a folder with `study.toml`) or a feature table.
 
-    `label` and `group` name a table's columns; by default they are "label" and "subject".
+    `label` and `group` name a table's columns; see `read_feature_table`.
     Fewer than two classes are refused.
     """
     path = Path(path)
