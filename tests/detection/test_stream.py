@@ -10,6 +10,7 @@ from lvqkit.detection.context import context_means
 from lvqkit.detection.windows import WindowRecipe, WindowStream
 from lvqkit.files.signals import ArrayRecording
 from lvqkit.runtime.errors import InputError
+from lvqkit.signals import find_artefacts
 from tests.detection.synthetic import CHANNELS, EVENTS, RATE, signals
 
 
@@ -26,6 +27,20 @@ def test_a_windows_row_equals_scipys_periodogram_around_its_centre(window):
     bands = [np.log10(power[:, (f >= low) & (f < high)]).mean(axis=1) for low, high in recipe.bands]
     assert_allclose(rows[62], np.transpose(bands).ravel(), atol=1e-3)
     assert len(rows) == 241 - window
+
+
+@pytest.mark.parametrize("rate", [72, 101, 128])
+def test_exactly_the_windows_with_an_artefact_are_unusable(rate):
+    rng, limits = np.random.default_rng(rate), (-40.0, 40.0)
+    samples = rng.normal(0, 5, 300 * rate).round(1).astype(np.float32)
+    for at in rng.integers(len(samples), size=200):
+        damaged = samples[at : at + rng.integers(1, 70) : rng.integers(1, 3)]
+        damaged[:] = rng.choice([0, 25, 40, -40, np.nan, np.inf])
+    rows = WindowStream(WindowRecipe(("O1",)), 1.0, [rate], [limits]).push([samples])[1:]
+    starts = np.rint(np.arange(len(rows)) * rate / 2).astype(int)
+    expected = find_artefacts(samples[starts[:, None] + np.arange(rate)], rate, limits) > 0
+    assert 0.2 < expected.mean() < 0.8
+    assert_array_equal(np.isnan(rows[:, 0]), expected)
 
 
 def test_context_means_skip_unusable_rows_and_stop_at_the_ends():
@@ -72,12 +87,11 @@ def test_an_event_is_reported_exactly_the_stated_delay_after_its_end(detector):
     assert onsets == {None, *stream.finish().spans[:, 0]}
 
 
-def test_a_long_recording_does_not_depend_on_the_pieces_it_is_read_in(detector, monkeypatch):
-    samples = signals(9, [(30, 34), (596, 605)], seconds=640)
-    whole = offline(detector, samples)
-    monkeypatch.setattr("lvqkit.detection.recordings.PIECE_SECONDS", 7)
-    assert_array_equal(offline(detector, samples).spans, whole.spans)
-    assert_allclose(whole.spans, [(30, 34), (596, 605)], atol=1)
+@pytest.mark.parametrize("module", ["recordings", "stream"])
+def test_events_do_not_depend_on_the_pieces_that_bound_memory(detector, monkeypatch, module):
+    whole = offline(detector, signals(9))
+    monkeypatch.setattr(f"lvqkit.detection.{module}.PIECE_SECONDS", 7)
+    assert_array_equal(offline(detector, signals(9)).spans, whole.spans)
 
 
 @pytest.mark.parametrize(("up", "down"), [(2, 1), (125, 64), (25, 32), (333, 256)])

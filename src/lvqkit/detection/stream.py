@@ -24,8 +24,8 @@ from lvqkit.detection.windows import (
 )
 from lvqkit.runtime.errors import InputError
 
-# Keeps memory flat and the arrays in the cache, whatever the size of a chunk.
-PIECE_SECONDS = 600
+# Keeps memory flat whatever the size of a chunk. Shorter pieces spend their time in Python.
+PIECE_SECONDS = 2048
 
 
 class RowDetector:

@@ -89,6 +89,10 @@ class _Channel:
         self._artefacts = {"flat": recipe.flat, "clipped": recipe.clipped}
         self._rate, self._limits, self._window = rate, limits, window
         self._length = max(round(window * rate), int(np.ceil(2 * window * self._bands.max())))
+        self._ordinary = -np.inf, np.inf
+        if limits is not None and np.isfinite(limits).all():
+            margin = abs(limits[1] - limits[0]) / 1000
+            self._ordinary = min(limits) + margin, max(limits) - margin
         # The first windows reach back before the recording.
         self._first = int(self.start_of(0))
         self.samples = np.full(-self._first, np.nan, dtype=np.float32)
@@ -103,21 +107,34 @@ class _Channel:
             count -= 1
         return max(count, 0)
 
-    def take(self, start: int, stop: int) -> NDArray[np.float64]:
-        """The samples of these windows; what later ones do not need is forgotten."""
+    def take(self, start: int, stop: int) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+        """These windows, and which have artefacts. What later ones do not need is forgotten."""
         starts = self.start_of(np.arange(start, stop + 1)) - self._first
         step = HOP * self._rate
         # Where a hop is a whole number of samples, a slice saves one copy.
         even = (np.diff(starts) == step).all()
         chosen = slice(starts[0], starts[-1], int(step)) if even else starts[:-1]
         windows = sliding_window_view(self.samples, self._length)[chosen]
+        faulty = self._suspect(starts[:-1])
+        if faulty.any():
+            codes = find_artefacts(windows[faulty], self._rate, self._limits, **self._artefacts)
+            faulty[faulty] = codes > 0
         self.samples, self._first = self.samples[starts[-1] :], self._first + int(starts[-1])
-        return np.ascontiguousarray(windows, dtype=np.float64)
+        return windows, faulty
 
-    def artefacts(self, windows: NDArray[np.float64]) -> NDArray[np.uint8]:
-        return find_artefacts(windows, self._rate, self._limits, **self._artefacts)
+    def _suspect(self, starts: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Which windows may have an artefact. That takes one look at a sample, not one a window.
 
-    def powers(self, windows: NDArray[np.float64]) -> NDArray[np.float64]:
+        Every artefact holds a sample that is missing, near a limit, or the third of one value.
+        """
+        samples, (low, high) = self.samples, self._ordinary
+        repeats = samples[1:] == samples[:-1]
+        odd = ~((samples > low) & (samples < high))
+        odd[2:] |= repeats[1:] & repeats[:-1]
+        places = np.flatnonzero(odd)
+        return places.searchsorted(starts + self._length) > places.searchsorted(starts)
+
+    def powers(self, windows: NDArray[Any]) -> NDArray[np.float64]:
         # Calling the window's length exact keeps every bin in its band at any sampling rate.
         return band_powers(windows, self._length / self._window, self._bands)
 
@@ -150,8 +167,8 @@ class WindowStream:
             return np.empty((0, self._width), dtype=np.float32)
         powers, unusable = [], np.zeros(self._done - start, dtype=bool)
         for number, channel in enumerate(self._channels):
-            windows = channel.take(start, self._done)
-            unusable |= channel.artefacts(windows) > 0
+            windows, faulty = channel.take(start, self._done)
+            unusable |= faulty
             if number < self._measured:
                 powers.append(channel.powers(windows))
         rows = np.concatenate(powers, axis=1, dtype=np.float32)

@@ -88,9 +88,9 @@ def detect(
     count = len(detector.recipe.channels)
     channels = [find_channels(recording, detector.recipe, unit)[:count] for recording in opened]
 
-    def read_signals(index: int, start: float, stop: float) -> list[tuple[str, float, Any]]:
+    def read_signals(index: int, start: float, stop: float) -> list[tuple[str, str, Any]]:
         pairs = zip(channels[index], read_between(channels[index], start, stop), strict=True)
-        return [(channel.name, channel.rate, samples) for channel, samples in pairs]
+        return [(channel.name, channel.unit, samples) for channel, samples in pairs]
 
     return output.publish(
         detections,
