@@ -32,10 +32,8 @@ def omit_each(
     """Leave out each sample of a trained solver, which may move closer to its optimum."""
     optimal = full.matrix.kernel.positive_definite and full.converged
     capacity = int(np.sqrt(full.matrix.budget / 8))
-    # A proof of the sign needs a small duality gap; it pays where there is no room to pivot on all.
-    certify = optimal and len(full.coef) > capacity and np.count_nonzero(full.coef) > 0.7 * capacity
     if optimal:
-        full.sharpen(tol / (1000 if certify else 10), min(max_steps, 10 * full.steps + 100_000))
+        full.sharpen(tol / 10, min(max_steps, 10 * full.steps + 100_000))
     # A sample with α = 0 has no influence, unless no free α fixes the intercept.
     anchored = full.matrix.kernel.positive_definite and bool(full.free.any())
     pending = full.coef != 0 if anchored else full.costs > 0
@@ -44,12 +42,11 @@ def omit_each(
         max_steps = max(max_steps // len(pending), min(max_steps, 1000))
     with progress(label, int(pending.sum())) as advance:
         run = _Run(full, pending, tol, max_steps, n_jobs, advance)
-        if certify:
-            run.certify(~full.free)
+        # Exact values are worth their cost only where there is room to pivot on all samples.
+        if optimal and len(pending) > max(capacity, NEIGHBOURS):
+            run.certify()
         if optimal and anchored:
             run.follow_paths(capacity)
-        if certify:
-            run.certify(full.free)
         run.refit()
     return run.result
 
@@ -71,20 +68,18 @@ class _Run:
         self.n_jobs = n_jobs if len(pending) > 400 else 1
         self.result = Omitted(full.decisions, np.zeros(len(pending), bool), pending.copy())
 
-    def certify(self, among: np.ndarray) -> None:
+    def certify(self) -> None:
         """Stop at once where the sign is certain."""
-        samples = np.flatnonzero(self.pending & among).tolist()
-        if len(samples) and len(self.pending) > NEIGHBOURS:
-            certifier = Certifier(self.full, self.tol)
-            for sample in samples:
-                if (estimate := certifier.estimate(sample)) is not None:
-                    self._settle(sample, estimate, estimated=True)
+        for sample, value in Certifier(self.full, self.tol).estimates(np.flatnonzero(self.pending)):
+            self._settle(sample, value, estimated=True)
 
     def follow_paths(self, capacity: int) -> None:
         """Pivot on a tableau of the free samples, some pending ones and those near the margin."""
         full, n = self.full, len(self.pending)
-        room = capacity - int(full.free.sum())
-        if capacity < n and room < capacity // 8:
+        n_free = np.count_nonzero(full.free)
+        room = capacity - n_free
+        # A tableau that displaces the cache has to fit, and to serve enough samples to pay.
+        if capacity < n and (room < capacity // 8 or self.pending.sum() <= n_free // 32):
             return
         budget = full.matrix.budget
         if isinstance(full.matrix, RowCache) and capacity < n:  # the tableau takes its place
@@ -98,7 +93,7 @@ class _Run:
             distance[waiting], distance[full.free] = -1, -2
             # Few samples far from the margin ever reach it; leave them out where they cost much.
             needed = np.count_nonzero(distance < 0)
-            size = max(int(needed * 1.4), int(np.sqrt(2e10 / np.count_nonzero(full.free))))
+            size = max(int(needed * 1.4), int(np.sqrt(2e10 / n_free)))
             rows = np.argsort(distance, kind="stable")[: min(size, capacity)]
             tableau, samples = Tableau(full, rows), np.flatnonzero(waiting)
             for batch in spans(len(samples), min((1 << 23) // len(rows), (1 << 26) // n)):
