@@ -134,7 +134,7 @@ def night(n_events, hours=8.0, name="night.edf"):
 
 def read_noise(index, start, stop, channels=(CHANNEL, "O2")):
     samples = np.random.default_rng(0).normal(size=round(128 * (stop - start)))
-    return [(name, 128.0, samples) for name in channels]
+    return [(name, "µV", samples) for name in channels]
 
 
 def detector():

@@ -75,12 +75,24 @@ def test_a_page_loads_offline_without_errors_and_is_readable_wide_and_narrow(tab
     assert tab.locator("script, i, u, main :not(.tiles div) > b").count() == 0
 
 
-def test_labels_that_look_like_markup_or_math_are_shown_as_typed(tab, tmp_path):
+def test_the_title_and_the_answer_show_labels_as_typed(tab, tmp_path):
     show(tab, "comparison", tmp_path)
     assert SCRIPT in tab.title()
     assert SCRIPT in tab.inner_text("h1") and MARKUP in tab.inner_text("h1")
-    in_figure = tab.locator("#mean-spectra .desk text").all_text_contents()
-    assert {SCRIPT, MARKUP, CHANNEL} <= set(in_figure)
+
+
+@pytest.mark.parametrize(
+    ("name", "figure", "labels"),
+    [
+        ("comparison", "mean-spectra", {SCRIPT, MARKUP, CHANNEL}),
+        ("2 features", "relevance-bars-lda", {SCRIPT, MARKUP}),
+        ("relevance", "class-relevances-lgmlvq", {SCRIPT, MARKUP, CHANNEL}),
+        ("relevance", "projection-lgmlvq", {SCRIPT, MARKUP}),
+    ],
+)
+def test_figures_show_markup_and_math_as_typed(tab, name, figure, labels, tmp_path):
+    show(tab, name, tmp_path)
+    assert labels <= set(tab.locator(f"#{figure} .desk text").all_text_contents())
 
 
 def test_clicking_an_event_shows_its_signals_under_their_names(tab, tmp_path):
@@ -89,6 +101,7 @@ def test_clicking_an_event_shows_its_signals_under_their_names(tab, tmp_path):
     event = tab.locator("details").nth(1)
     assert not event.locator("svg").is_visible()
     event.locator("summary").click()
+    assert tab.locator("h2").all_inner_texts()[1] == SCRIPT
     assert event.locator(".strip div span").all_inner_texts() == [CHANNEL, "O2"]
     frame, trace = event.locator("svg").bounding_box(), event.locator("path").last.bounding_box()
     assert trace["width"] > 0.95 * frame["width"]

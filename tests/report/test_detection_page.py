@@ -6,7 +6,7 @@ import numpy as np
 
 from lvqkit.detection.results import DetectedEvent
 from lvqkit.report.detection import detection_report
-from lvqkit.report.figures.timeline import envelope, signal_paths
+from lvqkit.report.figures.timeline import envelope, signal_path
 from tests.report.examples import CHANNEL, SCRIPT, night, page, read_noise, text_of
 
 
@@ -63,12 +63,18 @@ def test_the_envelope_keeps_a_single_peak():
 def test_a_signal_is_drawn_with_positive_up_and_not_across_a_gap():
     ramp = np.linspace(-1, 1, 1000)
     ramp[400:600] = np.nan
-    (path,) = signal_paths([ramp], 100)
+    path, _ = signal_path(ramp, 100)
     (x0, y0), (x1, y1) = (map(int, start) for start in re.findall(r"M(\d+) (\d+)", path))
     assert (x0, x1) == (0, 60)
     assert y0 > 20 > y1
 
 
 def test_flat_and_missing_signals_can_be_drawn():
-    flat, missing = signal_paths([np.ones(50), np.full(50, np.nan)], 4)
-    assert (flat, missing) == ("M0 20l1 0 1 0 1 0", "")
+    assert signal_path(np.ones(50), 4) == ("M0 20l1 0 1 0 1 0", 0)
+    assert signal_path(np.full(50, np.nan), 4) == ("", 0)
+
+
+def test_the_stated_height_of_a_lane_is_the_scale_of_the_drawing():
+    path, height = signal_path(np.repeat([0.0, 80.0], 50), 4)
+    assert height == 100
+    assert path == "M0 36l1 0 1-32 1 0"  # 80 of 100 is 32 of the lane's 40

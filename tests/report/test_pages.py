@@ -119,7 +119,7 @@ def test_relevances_that_differ_from_split_to_split_are_not_interpreted(words_on
     data = examples.two_classes([f"x{n}" for n in range(20)])
     text = text_of(comparison_report(examples.comparison_of(data, "lda")))
     assert "most weight" not in text
-    assert "differ much from split to split" in text
+    assert "differ much between parts of the data" in text
 
 
 def test_advice_follows_the_most_reproducible_of_the_methods_with_a_low_error():
@@ -131,6 +131,18 @@ def test_advice_follows_the_most_reproducible_of_the_methods_with_a_low_error():
     assert "not reproducible" in finding(
         replace(analysis, results=(replace(shaky, significance=None),))
     )
+
+
+def test_nearly_equal_relevances_are_not_said_to_favour_a_feature(words_only, monkeypatch):
+    flat = np.tile([0.24, 0.25, 0.25, 0.26], (5, 1))
+    monkeypatch.setattr(examples, "peaked", lambda d, n=5: flat[:n])
+    data = examples.two_classes(list("abcd"))
+    assert "most weight" not in text_of(comparison_report(examples.comparison_of(data, "lda")))
+    assert "weighs all features nearly alike" in finding(examples.analysis_of(data))
+
+
+def test_a_feature_at_the_level_of_the_rest_is_not_named_as_leading():
+    assert leading("abcdefgh", np.array([1, 1, 9, 1, 1, 1.1, 7, 1])) == "c and g"
 
 
 def test_noise_is_not_presented_as_a_result(words_only):

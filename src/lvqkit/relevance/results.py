@@ -21,6 +21,11 @@ CLEAR_GAP = 0.02
 STABLE, PARTLY_STABLE = 0.7, 0.4
 
 
+def are_alike(relevances: Floats) -> bool:
+    """Whether no relevance is a tenth above an equal share, so that none stands out."""
+    return bool(relevances.max() < 1.1 * relevances.mean())
+
+
 @dataclass(frozen=True)
 class Stability:
     """How alike several relevance vectors are; each figure is the mean over pairs of them.
@@ -208,7 +213,7 @@ class RelevanceAnalysis:
 
     @property
     def best(self) -> MethodRelevance:
-        """The most reproducible of the methods within two points of the lowest error."""
+        """Of the methods within two points of the lowest error, that with the firmest pattern."""
         lowest = min(result.test_error for result in self.results)
         close = [result for result in self.results if result.test_error <= lowest + CLEAR_GAP]
-        return max(close, key=lambda result: (result.has_learnt, result.agreement))
+        return max(close, key=lambda r: (r.has_learnt, not are_alike(r.mean), r.agreement))

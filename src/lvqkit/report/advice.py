@@ -9,6 +9,7 @@ from lvqkit.relevance.results import (
     MethodRelevance,
     PruningCurve,
     RelevanceAnalysis,
+    are_alike,
 )
 from lvqkit.report.leading import leading, name_bands, name_channels
 from lvqkit.report.protocols import tested_on
@@ -22,6 +23,8 @@ def finding(analysis: RelevanceAnalysis) -> str:
     """What the best method relies on, or why that cannot be said."""
     best = analysis.best
     is_significant = best.significance is not None and best.significance.significant.any()
+    if best.has_learnt and are_alike(best.mean):
+        return f"{best.method} tells the classes apart, but weighs all features nearly alike."
     if best.has_learnt and best.agreement < PARTLY_STABLE and not is_significant:
         return f"{best.method} tells the classes apart, but its relevances are not reproducible."
     if best.has_learnt:
@@ -66,10 +69,7 @@ def significant_in_words(analysis: RelevanceAnalysis, result: MethodRelevance) -
     """Name the features, channels and bands whose relevance exceeds that from shuffled labels."""
     test, names = result.significance, analysis.data.feature_names
     if test is None:
-        return (
-            f"The relevances of {result.method} were not tested against shuffled labels; "
-            "that takes --shuffles 19 or more."
-        )
+        return "Not tested against shuffled labels; that takes --shuffles 19 or more."
     if test.changed < _TOO_FEW_CHANGES:
         return (
             f"Shuffling {test.scheme} changes only {percent(test.changed)} of the labels, "

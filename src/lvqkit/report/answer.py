@@ -1,12 +1,13 @@
 """The opening of a comparison: its result in plain words."""
 
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from lvqkit.detection.results import DetectorValidation
 from lvqkit.relevance.chance import beats_guessing
-from lvqkit.relevance.results import PARTLY_STABLE
+from lvqkit.relevance.results import PARTLY_STABLE, are_alike
 from lvqkit.relevance.stability import stability
 from lvqkit.report.blocks import Block, Bullets, Tiles
 from lvqkit.report.data import describe, left_out_sentence
@@ -109,7 +110,7 @@ def _rivals(comparison: Comparison, best: MethodResult) -> list[str]:
         return [f"{best.method} is clearly ahead of {listed(r.method for r in others)}."]
     names = listed((f"{result.method} ({percent(result.test_error)})" for result in level), 5)
     return [
-        f"The lead of {best.method} over {names} may be chance, "
+        f"{names} may be as good as {best.method}, "
         "and the lowest of several errors is a little optimistic."
     ]
 
@@ -134,22 +135,38 @@ def _known_subjects(comparison: Comparison, best: MethodResult) -> list[str]:
     return points
 
 
-def with_relevances(comparison: Comparison) -> list[tuple[MethodResult, Floats, float]]:
-    """Results, their relevances, and how these correlate across splits; the soundest first."""
+class Weighing(NamedTuple):
+    """A method's relevances, of shape (n_splits, n_features), and how far to trust them."""
+
+    method: str
+    relevances: Floats
+    has_learnt: bool
+    #: Their correlation across splits; NaN with one split.
+    agreement: float
+
+    @property
+    def stands_out(self) -> bool:
+        """Whether the model works and prefers some features."""
+        return self.has_learnt and not are_alike(self.relevances.mean(axis=0))
+
+
+def weighings(comparison: Comparison) -> list[Weighing]:
+    """The relevances of the methods that have any, the soundest first."""
     found = []
     for result in ranked(comparison):
         if (values := result.relevances) is not None and values.shape[1] > 1:
             pairs = list(combinations(values[:10], 2))
-            found.append((result, values, stability(pairs).correlation if pairs else np.nan))
-    return sorted(found, key=lambda each: (not has_learnt(each[0], comparison), -each[2]))
+            agreement = stability(pairs).correlation if pairs else np.nan
+            found.append(Weighing(result.method, values, has_learnt(result, comparison), agreement))
+    return sorted(found, key=lambda each: (not each.stands_out, -each.agreement))
 
 
 def _relevances(comparison: Comparison) -> list[str]:
     return [
-        f"{result.method} gives most weight to "
-        f"{leading(comparison.data.feature_names, values.mean(axis=0))}."
-        for result, values, agreement in with_relevances(comparison)[:1]
-        if has_learnt(result, comparison) and agreement >= PARTLY_STABLE
+        f"{each.method} gives most weight to "
+        f"{leading(comparison.data.feature_names, each.relevances.mean(axis=0))}."
+        for each in weighings(comparison)[:1]
+        if each.stands_out and each.agreement >= PARTLY_STABLE
     ]
 
 

@@ -68,12 +68,12 @@ class Chart:
 
 @dataclass(frozen=True)
 class Strip:
-    """A few seconds of signals: per channel its name and an SVG path of numbers only.
+    """A few seconds of signals: per channel its name, its scale and an SVG path of numbers only.
 
     The ``marked`` span and the whole ``seconds`` are places from 0 to ``columns``.
     """
 
-    channels: Sequence[tuple[str, str]]
+    channels: Sequence[tuple[str, str, str]]
     columns: int
     marked: tuple[float, float]
     seconds: Sequence[float]

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from lvqkit.detection.results import DetectorValidation
-from lvqkit.report.answer import answer, has_learnt, holdout_beside, ranked, with_relevances
+from lvqkit.report.answer import answer, holdout_beside, ranked, weighings
 from lvqkit.report.blocks import Block, Chart, Confusion, Folded, Page, Section, Table, Text
 from lvqkit.report.data import classes_section, data_section
 from lvqkit.report.detector import detector_section
@@ -56,16 +56,13 @@ def _side_by_side(comparison: Comparison, results: list[MethodResult]) -> list[B
     if any(result.difference for result in results):
         caption = (
             f"{protocol}: error minus that of {results[0].method}, with 95% intervals that allow "
-            "for shared training data and for subjects. A hollow mark's interval reaches zero: "
+            "for shared training data and related rows. A hollow mark's interval reaches zero: "
             "that method may be as good."
         )
         draw = partial(errors.draw_differences, results=results)
         blocks.append(Chart("differences", "Difference from the best", caption, draw))
     if len(results) > 1:
-        caption = (
-            f"{protocol}, ± 1 sd over the splits. Time covers tuning, training and testing; "
-            "lower left is better."
-        )
+        caption = f"{protocol}. Time covers tuning, training and testing; lower left is better."
         draw = partial(errors.draw_error_against_time, results=results)
         blocks.append(Chart("error-against-time", "Error against computing time", caption, draw))
     if curves := [result for result in results if result.roc][:_MOST_CURVES]:
@@ -97,16 +94,16 @@ def _control(comparison: Comparison) -> list[Block]:
 
 def _relevances(comparison: Comparison) -> list[Block]:
     blocks: list[Block] = []
-    having = with_relevances(comparison)
-    for result, values, agreement in having[:_MOST_MAPS]:
-        blocks += doubts(result.method, has_learnt(result, comparison), agreement)
-        blocks += relevance_charts(result.method, comparison.data.feature_names, values)
+    having = weighings(comparison)
+    for each in having[:_MOST_MAPS]:
+        blocks += doubts(each.method, each.has_learnt, each.agreement)
+        blocks += relevance_charts(each.method, comparison.data.feature_names, each.relevances)
     if having:
         advice = (
             f"{NOT_A_CAUSE} The command “lvqkit relevance” tests these weights against shuffled "
             "labels and finds how many features are needed."
         )
-        if others := [result.method for result, *_ in having[_MOST_MAPS:]]:
+        if others := [each.method for each in having[_MOST_MAPS:]]:
             advice += f" The relevances of {listed(others)} are in results.json."
         blocks.append(Text(advice, "note"))
     return blocks

@@ -20,13 +20,15 @@ from lvqkit.report.blocks import (
     Text,
     Tiles,
 )
-from lvqkit.report.figures.timeline import Floats, draw_timeline, signal_paths
+from lvqkit.report.figures.timeline import Floats, draw_timeline, signal_path
 from lvqkit.report.page import render
 from lvqkit.report.provenance import RESEARCH_ONLY, SIMULATED
 from lvqkit.report.wording import MISSING, clock, counted, decimal, duration, listed, percent
 
-#: Takes a recording's index, a start and a stop; gives each channel's name, rate and samples.
-SignalReader = Callable[[int, float, float], Sequence[tuple[str, float, Floats]]]
+#: Each channel's name, unit and samples.
+Signals = Sequence[tuple[str, str, Floats]]
+#: Takes a recording's index, a start and a stop.
+SignalReader = Callable[[int, float, float], Signals]
 
 # These keep a page under about 8 MB, however long the recordings are.
 _MOST_TIMELINES = 40
@@ -119,7 +121,8 @@ def _summary(detections: Sequence[Detections]) -> Table:
 def _timeline(found: Detections, index: int) -> Chart:
     caption = (
         f"An event must reach a probability of {found.threshold:.2f}, and lasts while that stays "
-        f"above {found.release:.2f}. Time runs from the recording's first sample."
+        f"above {found.release:.2f}; brief peaks are dropped. "
+        "Time runs from the recording's first sample."
     )
     if found.baseline:
         start, stop = map(clock, found.baseline)
@@ -131,7 +134,7 @@ def _timeline(found: Detections, index: int) -> Chart:
 def _events(
     found: Detections,
     events: Sequence[DetectedEvent],
-    read: Callable[[float, float], Sequence[tuple[str, float, Floats]]] | None,
+    read: Callable[[float, float], Signals] | None,
     columns: int,
 ) -> list[Block]:
     blocks: list[Block] = []
@@ -140,13 +143,19 @@ def _events(
         if event.drivers:
             rows = [[d.name, percent(d.share, 0), f"{d.change_db:+.1f} dB"] for d in event.drivers]
             details.append(Table(["Driven by", "Share of evidence", "Power change"], rows[:5]))
-        facts = [duration(event.duration), f"mean probability {event.probability:.2f}"]
+        facts = [duration(event.duration), f"probability {event.probability:.2f}"]
         facts += [driver.name for driver in event.drivers[:1]]
         blocks.append(Folded(clock(event.onset), details, " · ".join(facts), opened=not blocks))
     reference = "the baseline" if found.baseline else "the training subjects' time between events"
-    note = f"Open an event to see what drove it; power changes are against {reference}."
+    note = (
+        "An event's probability is its mean. Open it to see what drove it; power changes are "
+        f"against {reference}."
+    )
     if read:
-        note += " The event is shaded, lines are a second apart, and each signal has its own scale."
+        note += (
+            " The event is shaded, and lines are a second apart. Positive is up, and under each "
+            "channel's name stands the height of its lane."
+        )
     if len(events) < len(found.events):
         note += (
             f" These are the {len(events):,} most probable of {len(found.events):,} events; "
@@ -160,7 +169,7 @@ def _events(
 def _strip(
     found: Detections,
     event: DetectedEvent,
-    read: Callable[[float, float], Sequence[tuple[str, float, Floats]]],
+    read: Callable[[float, float], Signals],
     columns: int,
 ) -> Strip:
     # Whole seconds, so that the times under the signals are exact.
@@ -171,9 +180,11 @@ def _strip(
     drivers = {driver.channel for driver in event.drivers}
     by_interest = sorted(range(len(signals)), key=lambda i: signals[i][0] not in drivers)
     shown = [signals[i] for i in sorted(by_interest[:_MOST_CHANNELS])]
-    paths = signal_paths([np.asarray(samples, dtype=np.float64) for *_, samples in shown], columns)
+    channels = []
+    for lane, (name, unit, samples) in enumerate(shown):
+        path, height = signal_path(np.asarray(samples, dtype=np.float64), columns, lane)
+        channels.append((name, f"{height:g} {unit}" if height else "no signal", path))
     place = partial(np.interp, xp=[start, stop], fp=[0, columns])
     marked = float(place(event.onset)), float(place(event.onset + event.duration))
-    seconds = place(np.arange(start, stop)).tolist()
-    channels = [(name, path) for (name, *_), path in zip(shown, paths, strict=True)]
+    seconds = [float(place(second)) for second in range(start, math.ceil(stop))]
     return Strip(channels, columns, marked, seconds, (clock(start), clock(stop)))

@@ -13,30 +13,26 @@ _MOST_REGIONS = 3
 
 
 def leading(names: Sequence[str], relevances: NDArray[np.floating[Any]]) -> str:
-    """Name what a vector of relevances weighs most, for use in a sentence."""
+    """Name what weighs most: features, or patches of the map such as ``9–11 Hz in O1 and O2``."""
+    # Half way from the mean to the top on a log scale, since a genetic search leaves a few
+    # weights far above the other useful ones.
+    level = min(relevances.max(), np.sqrt(relevances.mean() * relevances.max()))
+    high = np.where(relevances >= level, relevances, 0)
     layout = spectral_layout(names)
-    if layout is None or not layout.spectral[np.argmax(relevances)]:
-        top = np.argsort(-relevances, kind="stable")[: min(3, max(1, len(names) // 2))]
-        return listed(names[feature] for feature in top)
-    return "; ".join(_regions(layout, relevances))
+    if layout is None or not layout.spectral[np.argmax(high)]:
+        return _heaviest(names, high)
+    channels, frequencies, grid = layout.grid(high)
+    grid = np.nan_to_num(grid)
+    runs = sorted(_runs(grid.sum(axis=0) > 0), key=lambda run: -grid[:, run].sum())
+    return "; ".join(
+        f"{_span(frequencies[run])} Hz in {_heaviest(channels, grid[:, run].sum(axis=1))}"
+        for run in runs[:_MOST_REGIONS]
+    )
 
 
-def _regions(layout: SpectralLayout, relevances: NDArray[np.floating[Any]]) -> list[str]:
-    """The map's darkest patches, such as ``9–11 Hz in O1 and O2``, the heaviest first.
-
-    A cell is dark from half way between the mean and the highest relevance, on a log scale: a
-    genetic search leaves a few weights far above the other useful ones.
-    """
-    channels, frequencies, grid = layout.grid(relevances)
-    mean, top = np.nanmean(grid), np.nanmax(grid)
-    dark = np.where(grid >= min(top, np.sqrt(mean * top)), grid, 0)
-    runs = sorted(_runs(dark.any(axis=0)), key=lambda run: -dark[:, run].sum())
-    regions = []
-    for run in runs[:_MOST_REGIONS]:
-        weights = dark[:, run].sum(axis=1)
-        rows = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
-        regions.append(f"{_span(frequencies[run])} Hz in {listed((channels[r] for r in rows), 5)}")
-    return regions
+def _heaviest(names: Sequence[str], weights: NDArray[np.floating[Any]]) -> str:
+    order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
+    return listed((names[index] for index in order), 5)
 
 
 def _runs(chosen: NDArray[np.bool_]) -> list[slice]:

@@ -64,7 +64,8 @@ def _tiles(analysis: RelevanceAnalysis) -> Tiles:
         (percent(analysis.majority_error), "error of always answering the largest class"),
     ]
     for unit, curve in sorted(best.pruning.items()) if best.has_learnt else ():
-        tiles.append((f"{curve.enough:,} of {curve.counts[-1]:,}", f"{unit}s are enough"))
+        verdict = "needed" if curve.enough == curve.counts[-1] else "enough"
+        tiles.append((f"{curve.enough:,} of {curve.counts[-1]:,}", f"{unit}s are {verdict}"))
     return Tiles(tiles)
 
 
@@ -89,7 +90,7 @@ def _draw_profile(figure: Figure, layout: SpectralLayout, analysis: RelevanceAna
 
 def _pruning(analysis: RelevanceAnalysis) -> list[Block]:
     if not analysis.best.has_learnt:
-        return []
+        return [Text("This cannot be said of a model that is not clearly better than guessing.")]
     units = sorted(analysis.best.pruning)
     blocks: list[Block] = []
     for unit in units:

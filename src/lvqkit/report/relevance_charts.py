@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 from lvqkit.relevance.results import PARTLY_STABLE
 from lvqkit.report.blocks import Chart, Text
 from lvqkit.report.figures import relevances as figures
-from lvqkit.report.figures.relevances import Floats, Mask
+from lvqkit.report.figures.relevances import Mask
 from lvqkit.signals.names import spectral_layout
+from lvqkit.validation.results import Floats
 
 NOT_A_CAUSE = (
     "A relevance is a standardised feature's weight in the model, not a cause. Features that "
@@ -24,7 +25,7 @@ def doubts(method: str, has_learnt: bool, agreement: float) -> list[Text]:
             Text(f"{method} is not clearly better than guessing: this may be noise.", "caution")
         ]
     if agreement < PARTLY_STABLE:
-        reason = f"differ much from split to split (correlation {agreement:.2f})"
+        reason = f"differ much between parts of the data (correlation {agreement:.2f})"
         return [Text(f"The relevances of {method} {reason}: this may be noise.", "caution")]
     return []
 

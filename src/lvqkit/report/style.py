@@ -79,6 +79,11 @@ def dashes(index: int) -> Any:
     return DASHES[index % len(DASHES)]
 
 
+def band_opacity(n_series: int) -> float:
+    """The opacity of each series' band of spread, so that many together hide no line."""
+    return min(0.15, 0.3 / n_series)
+
+
 def plain_log_ticks(axis: Axis) -> None:
     """Label a logarithmic axis with ordinary numbers: 0.5, 1, 2 on a short one."""
     low, high = sorted(axis.get_view_interval())

@@ -32,9 +32,7 @@ def draw_error_against_time(figure: Figure, results: Sequence[MethodResult]) -> 
     axes = figure.subplots()
     seconds = [max(result.seconds / len(result.splits), 1e-4) for result in results]
     errors = [100 * result.test_error for result in results]
-    sds = np.nan_to_num([100 * result.test_sd for result in results])
-    whiskers = [np.minimum(sds, errors), sds]
-    axes.errorbar(seconds, errors, whiskers, fmt="o", color=BLUE, ecolor="#b9d3e3", zorder=3)
+    axes.plot(seconds, errors, "o", color=BLUE, zorder=3)
     axes.set(xscale="log", xlim=(min(seconds) / 2.5, max(seconds) * 2.5))
     axes.set(xlabel="Seconds per split", ylabel="Test error (%)")
     axes.margins(y=0.08)

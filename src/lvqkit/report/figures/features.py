@@ -16,8 +16,7 @@ from lvqkit.report import style
 from lvqkit.report.provenance import SwayTrace
 from lvqkit.report.style import plain
 from lvqkit.signals.names import SpectralLayout, spectral_layout
-
-Floats = NDArray[np.floating[Any]]
+from lvqkit.validation.results import Floats
 
 MOST_CLASSES = len(style.COLOURS)
 MOST_PANELS = 12
@@ -63,7 +62,7 @@ def draw_spectra(
     contrast = np.nanmax(np.ptp(means, axis=0), axis=1)
     shown = np.sort(np.argsort(-contrast, kind="stable")[:MOST_PANELS])
     panels = _panels(figure, [plain(names[row], 14) for row in shown], 1.55)
-    dashed = len(classes) > 3 and not singly
+    dashed, alpha = len(classes) > 3 and not singly, style.band_opacity(len(classes))
     for index, rows in enumerate(classes.values()):
         colour = style.colour(index)
         lines = layout.grid(rows[:MOST_PROTOTYPES])[2] if singly else means[index, None]
@@ -71,7 +70,7 @@ def draw_spectra(
             known = ~np.isnan(means[index, row])
             x, mean, sd = frequencies[known], means[index, row, known], sds[index, row, known]
             if not singly:
-                axes.fill_between(x, mean - sd, mean + sd, color=colour, alpha=0.14, linewidth=0)
+                axes.fill_between(x, mean - sd, mean + sd, color=colour, alpha=alpha, linewidth=0)
             axes.plot(
                 x,
                 lines[:, row, known].T,

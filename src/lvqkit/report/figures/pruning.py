@@ -17,11 +17,11 @@ _MOST_RANKS = 12
 def draw_pruning(figure: Figure, curves: Mapping[str, PruningCurve]) -> None:
     """Each method's error against the number kept, with a ring where that is enough."""
     axes = figure.subplots()
-    handles = []
+    handles, alpha = [], style.band_opacity(len(curves))
     for index, curve in enumerate(curves.values()):
         colour, mean, sd = style.colour(index), 100 * curve.mean, 100 * curve.sd
         low = (mean - sd).clip(0)
-        axes.fill_between(curve.counts, low, mean + sd, color=colour, alpha=0.13, linewidth=0)
+        axes.fill_between(curve.counts, low, mean + sd, color=colour, alpha=alpha, linewidth=0)
         handles += axes.plot(curve.counts, mean, color=colour, marker=style.marker(index), ms=4)
         error = 100 * curve.error_at(curve.enough)
         axes.plot(curve.enough, error, "o", color=colour, mfc="none", markersize=12, mew=1.3)

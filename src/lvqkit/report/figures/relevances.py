@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from lvqkit.report import style
 from lvqkit.report.style import BLUE, plain
 from lvqkit.signals.names import SpectralLayout, spectral_layout
+from lvqkit.validation.results import Floats
 
-Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 
 MOST_BARS = 20
@@ -40,8 +41,7 @@ def draw_map(
 ) -> None:
     """Relevances of shape (n_features,) as channels by frequencies, with dots on ``marked``."""
     names, frequencies, grid = layout.grid(relevances * len(relevances))
-    top = max(top or np.nanmax(grid), 2)  # Nearly equal relevances must look nearly equal.
-    image = axes.imshow(grid, cmap="YlGnBu", vmin=0, vmax=top, aspect="auto", interpolation="none")
+    image = _paint(axes, grid, top or np.nanmax(grid))
     if marked is not None:
         rows, columns = np.nonzero(layout.grid(marked)[2] == 1)
         size = min(5.0, 45 * style.width_of(axes) / len(frequencies))
@@ -49,6 +49,11 @@ def draw_map(
     label_cells(axes, [f"{value:.4g}" for value in frequencies], [plain(n, 12) for n in names])
     axes.set_xlabel("Frequency (Hz)")
     add_colour_bar(axes, image, SCALE)
+
+
+def _paint(axes: Axes, cells: Floats, top: float) -> AxesImage:
+    top = max(top, 2)  # Nearly equal relevances must not look high.
+    return axes.imshow(cells, "YlGnBu", vmin=0, vmax=top, aspect="auto", interpolation="none")
 
 
 def label_cells(axes: Axes, columns: Sequence[str], rows: Sequence[str], room: float = 1.3) -> None:
@@ -105,14 +110,14 @@ def draw_ranked_bars(
 
 def draw_profile(axes: Axes, layout: SpectralLayout, series: Mapping[str, Floats]) -> None:
     """Mean relevance over the channels at each frequency, ± its sd across splits."""
-    handles = []
+    handles, alpha = [], style.band_opacity(len(series))
     for index, relevances in enumerate(series.values()):
         _, frequencies, grid = layout.grid(relevances * relevances.shape[1])
         profiles = np.nanmean(grid, axis=1)
         mean, colour = profiles.mean(axis=0), style.colour(index)
         if len(profiles) > 1:
             sd = profiles.std(axis=0, ddof=1)
-            axes.fill_between(frequencies, mean - sd, mean + sd, color=colour, alpha=0.18, lw=0)
+            axes.fill_between(frequencies, mean - sd, mean + sd, color=colour, alpha=alpha, lw=0)
         marker = style.marker(index) if len(frequencies) <= 40 else ""
         handles += axes.plot(frequencies, mean, color=colour, marker=marker, markersize=3.5)
     axes.axhline(1, color=style.GREY, linestyle="--", linewidth=1)
@@ -137,7 +142,7 @@ def draw_class_relevances(
     figure.set_figheight(1.2 + bars_height(len(names)))
     axes = figure.subplots()
     shown = np.argsort(-table.max(axis=0), kind="stable")[:MOST_BARS]
-    image = axes.imshow(table[:, shown].T, "YlGnBu", vmin=0, aspect="auto", interpolation="none")
+    image = _paint(axes, table[:, shown].T, table.max())
     labels = [plain(label, 12) for label in classes]
     label_cells(axes, labels, style.row_names(axes, names, shown), room=1.9)
     axes.set_xlabel("Class")

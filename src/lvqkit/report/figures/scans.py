@@ -104,7 +104,7 @@ def draw_heat_map(figure: Figure, scan: Scan, curve: ScanCurve) -> None:
         text = "×" if curve.majority_vote[column, row] else f"{value:.{digits}f}" * has_room
         text += "" if curve.converged[column, row] else "+"
         if text and not np.isnan(value):
-            shade = "w" if norm(value) > 0.55 else "k"
+            shade = "w" if np.asarray(norm(value)) > 0.55 else "k"
             axes.text(column, row, text, ha="center", va="center", color=shade, fontsize=9)
     if best := curve.best_cell:
         corner = (best[0] - 0.5, best[1] - 0.5)

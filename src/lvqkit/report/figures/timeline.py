@@ -1,6 +1,5 @@
 """Figures of a recording in time: the probability trace, and signals as SVG paths."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from lvqkit.detection.results import Detections
 from lvqkit.report import style
 
 Floats = NDArray[np.floating[Any]]
+
 
 #: Height of a channel's lane in path units; the page shows it at 40 pixels.
 LANE = 40
@@ -71,26 +71,26 @@ def _draw_spans(
     return axes.broken_barh(bars, heights, color=colour, linewidth=0, zorder=0.5)
 
 
-def signal_paths(signals: Sequence[Floats], columns: int) -> list[str]:
-    """An SVG path per signal, each in a lane of its own, ``columns`` wide and scaled to fit."""
-    return [_path(values, columns, LANE * (lane + 0.5)) for lane, values in enumerate(signals)]
+def signal_path(values: Floats, columns: int, lane: int = 0) -> tuple[str, float]:
+    """An SVG path, ``columns`` wide and scaled to fit its lane; and the lane's height as a value.
 
-
-def _path(values: Floats, columns: int, middle: float) -> str:
+    That is 0 for a flat or missing signal.
+    """
     known = values[np.isfinite(values)]
     if not len(known):
-        return ""
+        return "", 0.0
     low, centre, high = np.percentile(known, [1, 50, 99])
-    scaled = (centre - values) * (0.8 * LANE / (high - low or 1))
+    height = float(f"{1.25 * (high - low or np.ptp(known)):.2g}")
+    scaled = (centre - values) * (LANE / (height or 1))
     starts, top, bottom = envelope(scaled.clip(-0.7 * LANE, 0.7 * LANE), columns // 2)
     # Both extremes of each run, in the order that follows the signal's slope.
     falling = scaled[starts] <= scaled[np.r_[starts[1:], len(scaled)] - 1]
     y = np.column_stack([np.where(falling, top, bottom), np.where(falling, bottom, top)]).ravel()
     x = np.linspace(0, columns, len(y), endpoint=False)
-    points = np.rint(np.column_stack([x, middle + y]))
+    points = np.rint(np.column_stack([x, LANE * (lane + 0.5) + y]))
     parts = []
     for run in np.ma.clump_unmasked(np.ma.masked_invalid(y)):
         whole = points[run].astype(int)
         steps = " ".join(map(str, np.diff(whole, axis=0).ravel().tolist())).replace(" -", "-")
         parts.append(f"M{whole[0, 0]} {whole[0, 1]}l{steps}")
-    return "".join(parts)
+    return "".join(parts), height
