@@ -1,5 +1,6 @@
 """The `lvqkit` program: one module of this package for each command."""
 
+import gc
 from importlib import import_module
 from typing import Annotated
 
@@ -33,4 +34,10 @@ def _options(
 
 
 def main() -> None:
-    app()
+    # Importing the scientific libraries makes many objects that live to the end. Collecting
+    # among them, while importing and again at exit, would be a third of a short command.
+    gc.set_threshold(100_000)
+    try:
+        app()
+    finally:
+        gc.freeze()
