@@ -42,6 +42,12 @@ def test_shared_distances_a_shared_kernel_and_row_caches_agree(cache_size):
     assert_equals_plain_fits(X, y, {"gamma": [0.05, 0.5], "C": [0.5, 5]}, cache_size=cache_size)
 
 
+@pytest.mark.parametrize("cache_size", [7, 0.5])
+def test_splits_of_wide_data_take_turns_on_one_cache(cache_size):
+    X, y = blobs(1500, 40, spread=0.25)
+    assert_equals_plain_fits(X, y, {"gamma": [0.01], "C": [0.5, 20]}, cache_size=cache_size)
+
+
 def test_cells_come_with_the_last_parameter_varying_fastest():
     result = assert_equals_plain_fits(*blobs(), {"gamma": [1, 0.1], "C": [3, 2]})
     assert [tuple(cell.values()) for cell in result.cells] == [(1, 3), (1, 2), (0.1, 3), (0.1, 2)]

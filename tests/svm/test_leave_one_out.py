@@ -68,6 +68,20 @@ def test_early_stops_keep_the_sign_and_nearly_the_auc(cache_size):
     )
 
 
+@pytest.mark.parametrize("C", [0.02, 1, 30])
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
+def test_the_proofs_that_are_nearest_to_the_boundary_have_the_right_sign(kernel, C):
+    X, y = blobs(150, 6, seed=5, spread=0.6)
+    X, y = np.vstack([X, X[:30]]), np.concatenate([y, y[:30]])
+    settings = {"kernel": kernel, "C": C, "gamma": 0.1, "class_weight": {0: 1.5}}
+    result = svm_leave_one_out(SVM(cache_size=0.1, **settings), X, y)
+    proved = np.flatnonzero(result.estimated)
+    nearest = proved[np.argsort(np.abs(result.scores[proved]))[:8]]
+    assert len(nearest) == 8
+    decisions, _ = refitted_decisions(X, y, nearest, **settings)
+    assert np.all(decisions * np.sign(result.scores[nearest]) > -5e-3)
+
+
 @pytest.mark.parametrize(("kernel", "C"), [("linear", 1), ("rbf", 2)])
 def test_pivoting_alone_finds_the_solutions(kernel, C):
     X, y = blobs(150, 8, seed=3, spread=0.5)

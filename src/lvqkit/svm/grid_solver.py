@@ -9,6 +9,7 @@ from lvqkit.svm.embedding import Embedding
 from lvqkit.svm.kernels import Kernel
 from lvqkit.svm.machines import Machines, Solution
 from lvqkit.svm.matrices import (
+    NARROW,
     SMALL,
     KernelMatrix,
     WholeMatrix,
@@ -18,6 +19,9 @@ from lvqkit.svm.matrices import (
 )
 from lvqkit.svm.problem import Pair, Problem
 from lvqkit.svm.solver import Solver
+
+# One split's solution and decision values for each C.
+Chain = list[tuple[Solution, np.ndarray]]
 
 
 class GridSolver:
@@ -57,20 +61,34 @@ class GridSolver:
     def _pair(
         self, pair: Pair, kernels: Sequence[Kernel], budget: float, n_jobs: int | None
     ) -> tuple[Solution, np.ndarray]:
-        X = self.problem.samples(pair)
-        shared = self._whole(kernels[0], X, budget) if len(set(kernels)) == 1 else None
-        budget /= min(worker_count(n_jobs), len(kernels))
-
-        def along_C(split: int) -> list[tuple[Solution, np.ndarray]]:
-            return self._along_C(pair, split, shared or kernel_matrix(kernels[split], X, budget))
-
-        chains = run_tasks(along_C, range(len(kernels)), n_jobs=n_jobs, threads=True, local=True)
+        chains = self._chains(pair, kernels, budget, n_jobs)
         coef, intercept, _, converged = (
             np.array([[solution[field] for solution, _ in chain] for chain in chains])
             for field in range(len(Solution._fields))
         )
         decisions = np.array([[values for _, values in chain] for chain in chains])
         return Solution(coef, intercept, converged=converged), decisions
+
+    def _chains(
+        self, pair: Pair, kernels: Sequence[Kernel], budget: float, n_jobs: int | None
+    ) -> list[Chain]:
+        """Each split's chain, on a matrix that the splits share as far as they can."""
+        X, one_kernel = self.problem.samples(pair), len(set(kernels)) == 1
+        shared = self._whole(kernels[0], X, budget) if one_kernel else None
+        if one_kernel and not shared and kernels[0].name != "linear" and X.shape[1] > NARROW:
+            # Rows are dear, and the splits need mostly the same: they take turns on one cache.
+            cache, chains = kernel_matrix(kernels[0], X, budget), []
+            for split in range(len(kernels)):
+                if cache.gains_by_shrinking:  # it ran over, and gave up its rows
+                    cache = kernel_matrix(kernels[0], X, budget)
+                chains.append(self._along_C(pair, split, cache))
+            return chains
+        budget /= min(worker_count(n_jobs), len(kernels))
+
+        def along_C(split: int) -> Chain:
+            return self._along_C(pair, split, shared or kernel_matrix(kernels[split], X, budget))
+
+        return run_tasks(along_C, range(len(kernels)), n_jobs=n_jobs, threads=True, local=True)
 
     def _whole(self, kernel: Kernel, X: np.ndarray, budget: float) -> WholeMatrix | None:
         """One matrix for all splits, where that pays and fits."""
@@ -87,10 +105,8 @@ class GridSolver:
             self._products = embedding, whole_products(embedding)
         return WholeMatrix(self._products[0], budget, kernel, self._products[1])
 
-    def _along_C(
-        self, pair: Pair, split: int, matrix: KernelMatrix
-    ) -> list[tuple[Solution, np.ndarray]]:
-        """The solution and the decision values for each C, each started from the one before."""
+    def _along_C(self, pair: Pair, split: int, matrix: KernelMatrix) -> Chain:
+        """Solve for each C in turn, starting from the solution before."""
         shares, tol = self.shares[split][pair.rows], self.problem.svm.tol
         n, key = max(int(np.count_nonzero(shares)), 2000), (pair.first, pair.second, split)
         cap = min(self.steps_per_sample * n, self.problem.max_steps(n))
@@ -99,7 +115,7 @@ class GridSolver:
         solver = Solver(matrix, pair.signs, self.Cs[0] * shares)
         if convex and key in self._starts:
             solver.restart(self._starts[key])
-        chain: list[tuple[Solution, np.ndarray]] = []
+        chain: Chain = []
         for C in self.Cs:
             hopeless = bool(chain) and not solver.converged
             if chain and convex:

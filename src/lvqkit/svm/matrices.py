@@ -16,7 +16,7 @@ _TINY = 200
 _ROWS_AT_ONCE = 1024
 _BATCH = 256
 # Up to this many features, computing a row costs no more than storing it.
-_NARROW = 32
+NARROW = 32
 
 # Gives each sample's need for its row: infinite if it is free, negative if it is settled.
 Demand = Callable[[], np.ndarray]
@@ -101,13 +101,17 @@ class RowCache(KernelMatrix):
     def __init__(self, embedding: Embedding, budget: float) -> None:
         super().__init__(embedding, budget)
         self._fits = whole_bytes(embedding) <= budget
-        self._narrow = embedding.X.shape[1] <= _NARROW
+        self._narrow = embedding.X.shape[1] <= NARROW
         self.gains_by_shrinking = self._narrow and not self._fits
         self._clear(budget)
 
     def part(self, rows: np.ndarray) -> KernelMatrix:
         self._clear(0)  # from now on, parts have the budget
         return super().part(rows)
+
+    def in_double(self) -> KernelMatrix:
+        self._clear(0)
+        return super().in_double()
 
     def subtract(
         self, rows: np.ndarray, weights: np.ndarray, out: np.ndarray, demand: Demand

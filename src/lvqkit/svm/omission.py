@@ -76,7 +76,7 @@ class _Run:
     def follow_paths(self, capacity: int) -> None:
         """Pivot on a tableau of the free samples, some pending ones and those near the margin."""
         full, n = self.full, len(self.pending)
-        n_free = np.count_nonzero(full.free)
+        n_free = int(full.free.sum())
         room = capacity - n_free
         # A tableau that displaces the cache has to fit, and to serve enough samples to pay.
         if capacity < n and (room < capacity // 8 or self.pending.sum() <= n_free // 32):
