@@ -44,6 +44,11 @@ def test_all_files_tell_of_the_same_events(lvqkit, model, tmp_path):
     assert not any(b"Secret" in path.read_bytes() for path in tmp_path.glob("found*.*"))
 
 
+def test_scored_events_are_drawn_beside_the_detected_ones(model, tmp_path):
+    detect(model, write_edf("new.edf", signals(9)), "out", reference=[EVENTS])
+    assert "Scored" in (tmp_path / "out/figures/timeline-1.svg").read_text()
+
+
 def test_score_takes_length_baseline_and_unscorable_time_from_the_detections(model, tmp_path):
     samples = signals(9)
     samples[0, 50 * RATE : 70 * RATE] = 500  # clipped
@@ -134,11 +139,13 @@ def test_a_run_replaces_its_own_files_and_leaves_those_of_another(model):
         (["--baseline", "60"], "a start and a later stop"),
         (["--baseline", "500,560"], "past the end"),
         (["new.edf"], "need a folder"),
+        (["."], "Name its recordings"),
+        (["--out", "e.xlsx"], "a .tsv, .csv or .edf file"),
     ],
 )
 def test_wrong_options_are_explained(lvqkit, model, options, message):
     write_edf("new.edf", signals(9))
-    assert message in lvqkit("detect", model, "new.edf", *options, "--out", "e.tsv").stderr
+    assert message in lvqkit("detect", model, "new.edf", "--out", "e.tsv", *options).stderr
 
 
 def test_a_blank_unit_is_refused_until_it_is_given(lvqkit, model):

@@ -71,7 +71,7 @@ def train(
         print_score(run.detector_validation.score)
     if run.detector:
         typer.echo(
-            "The detector has windows of {window:g} s, averaged over {context:g} s. An event "
+            "The detector has windows of {window:g} s and a context of {context:g} s. An event "
             "reaches a probability of {threshold:g}, holds {release:g}, and lasts at least "
             "{least_duration:g} s.".format(**run.detector.settings)
         )

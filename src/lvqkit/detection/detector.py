@@ -136,14 +136,10 @@ class Detector:
         """The channels and bands that speak most for an event with these mean band powers."""
         change = powers - self.resting
         evidence = np.maximum(change * self.influence, 0)
-        total, n_bands = evidence.sum(), len(self.recipe.bands)
-        return tuple(
-            Driver(
-                self.recipe.channels[index // n_bands],
-                *self.recipe.bands[index % n_bands],
-                float(evidence[index] / total),
-                float(10 * change[index]),
-            )
-            for index in np.argsort(-evidence)[:_DRIVERS].tolist()
-            if evidence[index] > 0
-        )
+        total, drivers = float(evidence.sum()), []
+        for index in np.argsort(-evidence)[: min(_DRIVERS, np.count_nonzero(evidence))].tolist():
+            channel, band = divmod(index, len(self.recipe.bands))
+            low, high = self.recipe.bands[band]
+            share, decibels = float(evidence[index]) / total, 10 * float(change[index])
+            drivers.append(Driver(self.recipe.channels[channel], low, high, share, decibels))
+        return tuple(drivers)

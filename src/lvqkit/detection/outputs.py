@@ -30,7 +30,7 @@ _COLUMNS = {
 
 def describe_drivers(event: DetectedEvent) -> str:
     """An event's three strongest drivers in one line."""
-    return ", ".join(f"{d.name} {d.change_db:+.1f} dB" for d in event.drivers[:3])
+    return " / ".join(f"{d.name} {d.change_db:+.1f} dB" for d in event.drivers[:3])
 
 
 def event_table(label: str, events: Sequence[DetectedEvent], **marks: Spans) -> pd.DataFrame:

@@ -58,6 +58,8 @@ def detect(
     paths = [Path(recordings)] if isinstance(recordings, str | Path) else [*map(Path, recordings)]
     if not paths:
         raise InputError("Name at least one recording, or use --live.")
+    if folder := next(filter(Path.is_dir, paths), None):
+        raise InputError(f"{folder} is a folder. Name its recordings, as in {folder / '*.edf'}.")
     detector = _load(model, baseline)
     # Files of one name in several folders keep as much of their paths as tells them apart.
     whole = [os.path.abspath(path) for path in paths]  # noqa: PTH100

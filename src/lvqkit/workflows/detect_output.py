@@ -48,6 +48,8 @@ class DetectionOutput:
             if len(names) > 1:
                 raise InputError(f"{len(names)} recordings need a folder for --out, not {out}.")
             path, self._prefix, files = out.parent, f"{out.stem}_", [out.name]
+        elif out.suffix[1:].isalpha() and not out.is_dir():
+            raise InputError(f"--out takes a .tsv, .csv or .edf file, or a folder; got {out}.")
         else:
             stems = ("_".join(Path(name).with_suffix("").parts) for name in names)
             path, self._prefix, files = out, "", [f"{stem}_detected.tsv" for stem in stems]
