@@ -207,6 +207,19 @@ def test_a_data_frame_keeps_its_column_names():
     assert set(model.predict(frame)) == {"wake", "sleep"}
 
 
+def test_a_data_frame_is_checked_as_by_scikit_learn():
+    X, y = blobs()
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    model = SVM().fit(frame, pd.Series(y))
+    np.testing.assert_array_equal(model.predict(frame), SVC().fit(X, y).predict(X))
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(frame[list("bacd")])
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(frame.mask(frame > 2))
+    with pytest.warns(UserWarning, match="valid feature names"):
+        model.predict(X)
+
+
 @pytest.mark.parametrize(
     "settings",
     [

@@ -100,9 +100,13 @@ class SVM(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on X (n_samples, n_features). A weight of 2 counts as the sample given twice."""
-        clean = _is_clean(X) and type(y) is np.ndarray and y.dtype.kind in "biuU"
-        clean = clean and y.shape == X.shape[:1]
-        X, y = validate_data(self, X, y, skip_check_array=clean, dtype=np.float64, order="C")
+        samples = _clean_samples(X)
+        labels = np.asarray(y if hasattr(y, "dtype") else None)  # a list may mix text and NaN
+        if samples is None or labels.dtype.kind not in "biuU" or labels.shape != (len(samples),):
+            X, y = validate_data(self, X, y, dtype=np.float64, order="C")
+        else:
+            validate_data(self, X, y, skip_check_array=True)
+            X, y = samples, labels
         weights = checked_weights(sample_weight, len(X))
         rows = np.flatnonzero(weights)
         if len(rows) < len(X):
@@ -151,13 +155,12 @@ class SVM(ClassifierMixin, BaseEstimator):
     def _checked(self, X: Any) -> np.ndarray:
         if not hasattr(self, "dual_coef_"):
             check_is_fitted(self, "dual_coef_")
-        if (
-            _is_clean(X)
-            and X.shape[1] == self.n_features_in_
-            and not hasattr(self, "feature_names_in_")
-        ):
-            return X
-        return validate_data(self, X, dtype=np.float64, order="C", reset=False)
+        samples = _clean_samples(X)
+        if samples is None or samples.shape[1] != self.n_features_in_:
+            return validate_data(self, X, dtype=np.float64, order="C", reset=False)
+        if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
+            validate_data(self, X, skip_check_array=True, reset=False)
+        return samples
 
     @cached_property
     def _machines(self) -> Machines:
@@ -174,20 +177,25 @@ class SVM(ClassifierMixin, BaseEstimator):
         return machines
 
 
-def _is_clean(X: Any) -> bool:
-    """Whether scikit-learn's checks, which take longer than a small job, would leave X alone."""
-    if type(X) is not np.ndarray or X.dtype != np.float64 or X.ndim != 2:
-        return False
-    return bool(X.size and X.flags.c_contiguous and np.isfinite(X).all())
+def _clean_samples(X: Any) -> np.ndarray | None:
+    """X in float64 if it is a table of finite numbers, else None.
+
+    scikit-learn's checks take longer than a small job, so they are left to explain bad input.
+    """
+    values = X.to_numpy() if hasattr(X, "iloc") else X
+    if type(values) is not np.ndarray or values.dtype.kind not in "fiu" or values.ndim != 2:
+        return None
+    values = np.ascontiguousarray(values, np.float64)
+    return values if values.size and np.isfinite(values).all() else None
 
 
 def _train(problem: Problem) -> list[Solution]:
     """Each pair's solution. Few pairs use BLAS's threads; many share the cores among them."""
     # The kernel's γ is computed here, so that threads do not each do it.
-    pairs, workers, _ = problem.pairs, worker_count(), problem.kernel
+    pairs, _ = problem.pairs, problem.kernel
     sizes = [len(pair.rows) for pair in pairs]
-    all_fit = 8 * max(sizes) ** 2 * workers <= problem.budget
-    if workers == 1 or len(pairs) < 3 * workers or np.mean(sizes) < 500 or not all_fit:
+    workers = worker_count() if sum(sizes) >= 500 * len(pairs) else 1
+    if workers == 1 or len(pairs) < 3 * workers or 8 * max(sizes) ** 2 * workers > problem.budget:
         return [_solution(pair, problem) for pair in pairs]
     return run_tasks(_solution, pairs, shared=(problem,), threads=True, local=True)
 
