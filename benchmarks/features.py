@@ -124,9 +124,12 @@ def _night(folder, hours):
             while file.readinto(buffer):
                 pass
 
-    with empty_cache():
+    def whole_command():
         program = Path(sys.executable).with_name("lvqkit")
-        command = run_process(program, "features", study, "--out", folder / "table.csv")
+        with empty_cache():
+            return run_process(program, "features", study, "--out", folder / "table.csv")
+
+    command = min(whole_command(), whole_command())
     if hours > 8:  # MNE would need more memory than most machines have
         seconds, floor = best_times(ours, read_only, repeats=2, warm_up=False)
         yield Row(job, seconds, "reading the file", floor)
@@ -137,6 +140,6 @@ def _night(folder, hours):
     seconds, theirs = best_times(ours, lambda: _with_mne(*arguments), repeats=3, warm_up=False)
     yield Row(job, seconds, "MNE", theirs, note=f"differs by {error:.0e}")
     script = f"{inspect.getsource(_with_mne)}\n_with_mne(*{arguments!r})"
-    theirs, memory = run_process(sys.executable, "-c", script)
+    theirs, memory = min(run_process(sys.executable, "-c", script) for _ in range(2))
     note = f"MNE takes {memory:,.0f} MB and writes no table"
     yield Row(f"{job}, whole command", command[0], "MNE script", theirs, command[1], note)

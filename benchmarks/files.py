@@ -120,7 +120,7 @@ def predict_rows(folder):
         reference, script = "importing its dependencies", imports
         if count > 100:
             reference, script = (
-                "that and pandas.read_csv",
+                "its imports and pandas.read_csv",
                 f"{imports}; pandas.read_csv('rows.csv')",
             )
         (ours, memory), (floor, _) = (

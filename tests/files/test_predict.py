@@ -56,6 +56,12 @@ def test_a_tables_columns_are_matched_by_name_and_the_others_kept():
     assert "1 of 2 predictions equal" in output
 
 
+def test_the_size_of_the_blocks_changes_nothing(monkeypatch):
+    whole = predicted("eyes.lvq", "rows.csv")
+    monkeypatch.setattr("lvqkit.workflows.predict._CELLS_PER_BLOCK", 1)
+    assert predicted("eyes.lvq", "rows.csv") == whole
+
+
 def test_a_recording_gets_the_class_of_most_segments_and_a_flat_one_none():
     table, output = predicted("eyes.lvq", "a.edf", "flat.edf", "b.edf", code=1)
     assert table["prediction"] == ["'=closed", "", "open"]

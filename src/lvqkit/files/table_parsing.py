@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from lvqkit.files.names import listed, name_key, split_unit
 from lvqkit.files.table_layout import Layout, find_layout
-from lvqkit.files.text import decode, read_bytes
+from lvqkit.files.text import decode, first_bytes, read_bytes
 from lvqkit.files.workbooks import WORKBOOK_SIGNATURES, read_sheets
 from lvqkit.runtime.errors import InputError
 
@@ -60,12 +60,14 @@ def _choose_sheet(path: Path, sheets: dict[str, bytes], expected: Callable[[str]
 
 
 class Located(NamedTuple):
-    """A table's content as UTF-8, its layout, and the byte at which its data begins."""
+    """A table's layout, its content as UTF-8, and the byte at which its data begins.
 
-    content: bytes
+    The content of a large file that holds just these bytes is not kept, but read again.
+    """
+
     layout: Layout
+    content: bytes | None
     start: int
-    is_verbatim: bool  # whether the file holds just these bytes
 
 
 def find_table(path: Path, expect: Collection[str]) -> Located:
@@ -75,11 +77,13 @@ def find_table(path: Path, expect: Collection[str]) -> Located:
     def expected(name: str) -> bool:
         return name_key(name) in keys
 
-    content = raw = read_bytes(path)
+    content = read_bytes(path)
     if content.startswith(WORKBOOK_SIGNATURES):
         content = _choose_sheet(path, read_sheets(path, content), expected)
     else:
-        content = decode(content).rstrip("\0\x1a").encode()  # less the padding of old exporters
+        text = decode(content)
+        del content  # so that no more than two copies exist at once
+        content = text.rstrip("\0\x1a").encode()  # less the padding of old exporters
     if re.search(rb"[\x01-\x08\x0e-\x19]", content[:2000]):
         raise InputError(f"{path}: the file is not text, nor any other format that can be read.")
     if (place := content.find(b"\0")) >= 0:
@@ -91,7 +95,10 @@ def find_table(path: Path, expect: Collection[str]) -> Located:
     if found is None:
         problem = "has no header" if content[:10000].strip() else "is empty"
         raise InputError(f"{path}: the table {problem}. Its first row must name the columns.")
-    return Located(content, *found, len(raw) == path.stat().st_size and content == raw)
+    layout, start = found
+    _check_size(path, content, layout.width)
+    is_verbatim = len(content) == path.stat().st_size and content.startswith(first_bytes(path))
+    return Located(layout, None if is_verbatim and len(content) >= _LARGE_BYTES else content, start)
 
 
 def _check_size(path: Path, content: bytes, width: int) -> None:
@@ -122,13 +129,13 @@ def _read_csv(path: Path, table: Located, text: list[int]) -> pd.DataFrame:
         skipinitialspace=True,
         skip_blank_lines=False,
     )
-    source = io.BytesIO(table.content)
+    source = io.BytesIO(table.content or b"")
     source.seek(table.start)
-    if len(table.content) < _LARGE_BYTES:
+    if table.content is not None and len(table.content) < _LARGE_BYTES:
         return read(source, low_memory=False)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `Table.numbers` sorts these out
-        if table.is_verbatim:  # given a path, recent pandas parses on all cores
+        if table.content is None:  # given a path, recent pandas parses on all cores
             return read(path, skiprows=layout.first_row - 1, compression=None)
         return read(source)
 
@@ -139,15 +146,12 @@ def parse_cells(path: Path, table: Located, text: list[int]) -> tuple[list[Colum
     The columns in `text` stay as they are written.
     """
     layout = table.layout
-    _check_size(path, table.content, layout.width)
     advice = f"Put cells that contain {layout.separator!r} in quotation marks."
     try:
         frame = _read_csv(path, table, text)
     except (ValueError, OverflowError) as error:
         place = re.search(r"(line|row) (\d+)", str(error))
-        skipped = (
-            0 if table.is_verbatim and len(table.content) >= _LARGE_BYTES else layout.first_row - 1
-        )
+        skipped = 0 if table.content is None else layout.first_row - 1
         row = f", row {int(place[2]) + skipped + (place[1] == 'row')}" if place else ""
         raise InputError(
             f"{path}{row}: there are more cells than in the header, or a quotation mark is not "

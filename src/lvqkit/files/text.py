@@ -61,5 +61,6 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(raw: bytes) -> str:
     """Read text by its byte-order mark, else as UTF-8, else as Windows writes it."""
-    encodings = ["utf-8", "cp1252", "latin-1"]
-    return str(UnicodeDammit(raw or "", user_encodings=encodings).unicode_markup)  # b"" would warn
+    if not raw:  # the library would log a failure
+        return ""
+    return str(UnicodeDammit(raw, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup)

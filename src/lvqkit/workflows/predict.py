@@ -17,6 +17,8 @@ from lvqkit.files.text_signals import TIME_NAMES
 from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.output import check_output_file
 
+_CELLS_PER_BLOCK = 2**21  # scaling copies its rows, so a large table goes in parts
+
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
@@ -96,11 +98,13 @@ def _is_feature_table(path: Path, model: Model) -> bool:
 
 
 def _classified(model: Model, X: np.ndarray, described: pd.DataFrame) -> pd.DataFrame:
+    blocks = np.array_split(X, min(len(X), X.size // _CELLS_PER_BLOCK + 1))
     try:
         with np.errstate(over="raise"):
-            columns = {"prediction": model.predict(X)}
+            columns = {"prediction": np.concatenate([model.predict(rows) for rows in blocks])}
             if hasattr(model.estimator, "predict_proba"):
-                for label, values in zip(model.classes_, model.predict_proba(X).T, strict=True):
+                shares = np.concatenate([model.predict_proba(rows) for rows in blocks])
+                for label, values in zip(model.classes_, shares.T, strict=True):
                     columns[f"probability_{label}"] = values.astype(float).round(6)
     except (ValueError, FloatingPointError) as error:
         raise InputError(f"The model cannot classify these rows: {error}") from None
