@@ -47,6 +47,25 @@ def best_times(*functions, repeats=5, budget=4.0, warm_up=True):
     return best
 
 
+def matrix_product(n_rows, n_prototypes, n_features):
+    """The floor of a search: a function that does its bare float32 product, and nothing else.
+
+    The rows go in blocks, whose results stay in cache, which is faster than all at once.
+    """
+    rng = np.random.default_rng(0)
+    block = min(n_rows, 1000)
+    X = rng.standard_normal((block, n_features), np.float32)
+    W = rng.standard_normal((n_prototypes, n_features), np.float32)
+    products = np.empty((block, n_prototypes), np.float32)
+
+    def multiply():
+        for start in range(0, n_rows, block):
+            size = min(block, n_rows - start)
+            np.matmul(X[:size], W.T, out=products[:size])
+
+    return multiply
+
+
 def peak_megabytes(function):
     """The most memory that a call holds at once, beyond what was held before."""
     tracemalloc.start()

@@ -28,7 +28,7 @@ def heats(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize("changes", [{}, {"racing": True}, {"fitness": "test", "cv": 2}], ids=str)
+@pytest.mark.parametrize("changes", [{}, {"racing": False}, {"fitness": "test", "cv": 2}], ids=str)
 def test_the_search_finds_two_features_that_matter_only_together(changes):
     X = np.random.default_rng(0).normal(size=(1000, 16))
     y = X[:, 3] * X[:, 11] > 0

@@ -46,8 +46,9 @@ class GAOLVQ1(PrototypeClassifier):
         "test" scores the held-out fifth instead: whole subjects, if `fit` gets `groups`.
     tie : None, "band", "channel" or array of shape (n_features,), default None
         Features that share a weight. The names need columns such as "O1_10Hz".
-    racing : bool, default False
-        Drop the worse half of the individuals after a quarter of their training.
+    racing : bool, default True
+        Drop the worse half of the individuals after a quarter of their training. False trains
+        them all, as the paper does.
     n_jobs : int or None, default -1
         Threads; -1 is all cores. The result does not depend on it, or on `lvqkit.cluster`.
     checkpoint : path or None, default None
@@ -81,7 +82,7 @@ class GAOLVQ1(PrototypeClassifier):
     cv: int = 1
     fitness: str = "training"
     tie: Any = None
-    racing: bool = False
+    racing: bool = True
     n_jobs: int | None = -1
     checkpoint: str | Path | None = None
     verbose: bool = False

@@ -22,8 +22,11 @@ _HELD_OUT = 0.2
 _ELITES = 2
 _TOURNAMENT = 3
 _MUTATED = 0.1
-# Standard deviations of the logarithm of a weight. Mutations start wide and end narrow.
-_MUTATION = (2.5, 0.7)
+# A gene is the logarithm of a weight, from 0 to this. With a floor a lost feature can come back,
+# and with a ceiling the weight spreads over redundant features and does not pile on a few.
+_HIGHEST_GENE = 6.5
+_MUTATION = (3.0, 2.0)  # its standard deviation in the first and the last generation
+_SINKING = 0.7  # its mean, in deviations below 0: a weight that selection does not hold up fades
 _FIRST_SPREAD = 0.7
 _AVERAGED = 10
 _RACE_AFTER = 0.25
@@ -95,12 +98,8 @@ def _breed(ranked: np.ndarray, size: int, mutation: float, rng: np.random.Genera
     ]
     children = np.where(rng.random(shape) < 0.5, mothers, fathers)
     mutated = rng.random(shape) < max(_MUTATED, 1 / shape[1])
-    children[mutated] += rng.normal(0, mutation, mutated.sum())
-    genes = np.vstack([ranked[:_ELITES], children])
-    # A weight far below the rest is as good as 0, and must be able to come back.
-    genes = np.maximum(genes, genes.max(axis=1, keepdims=True) - 20)
-    # Only ratios count; at a common level, the genes of different parents fit together.
-    return rng.permutation(genes - genes.mean(axis=1, keepdims=True))
+    children[mutated] += rng.normal(-_SINKING * mutation, mutation, mutated.sum())
+    return rng.permutation(np.vstack([ranked[:_ELITES], children]).clip(0, _HIGHEST_GENE))
 
 
 def run_heat(heat: tuple[int, np.ndarray], data: TrainingSet, search: Search) -> np.ndarray:

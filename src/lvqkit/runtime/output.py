@@ -24,8 +24,7 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
     draft = path.with_name(f".{os.urandom(4).hex()}.{path.name}")
     try:
         yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
+        _flush(draft)
         if path.exists():
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
@@ -35,6 +34,11 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
 
 
 def check_output_file(path: str | Path, inputs: Iterable[str | Path] = ()) -> Path:
@@ -87,7 +91,9 @@ class OutputFolder:
         index = earlier | dict.fromkeys(files, self.command)
         with ExitStack() as drafts:  # no file moves into place until all are written
             for name, content in files.items():
-                drafts.enter_context(atomic_path(self.path / name)).write_bytes(content)
+                draft = drafts.enter_context(atomic_path(self.path / name))
+                draft.write_bytes(content)
+                _flush(draft)  # a full disk may show only now
             self._write_index(index)
         for name, command in earlier.items():
             if command == self.command and name not in files:

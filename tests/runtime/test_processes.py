@@ -1,0 +1,79 @@
+"""What shows only in a process of its own: signals, imports and the compile cache."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+
+from tests.prototypes.data import clouds
+
+LVQKIT = [sys.executable, "-m", "lvqkit"]
+
+
+def python(code, **environment):
+    command = [sys.executable, "-c", code]
+    return subprocess.check_output(command, text=True, env=os.environ | environment)
+
+
+def test_help_imports_no_scientific_library():
+    loaded = python("import sys, lvqkit.cli.app; print(*sys.modules)").split()
+    assert not {"numpy", "sklearn", "numba", "pandas", "matplotlib"} & set(loaded)
+
+
+def test_a_second_process_compiles_nothing():
+    code = """
+import numpy as np, lvqkit
+from numba.core.event import install_recorder
+X, y = np.random.default_rng(0).normal(size=(99, 4)), np.arange(99) % 3
+with install_recorder("numba:compile") as recorder:
+    for name in ("OLVQ1", "GRLVQ", "LGMLVQ", "GCSClassifier", "SVM"):
+        getattr(lvqkit, name)().fit(X, y).predict(X)
+print(len(recorder.buffer))
+"""
+    python(code)
+    assert python(code) == "0\n"
+
+
+def test_kernels_work_where_no_cache_can_be_written():
+    code = """
+import tempfile
+def read_only(*args, **options):
+    raise PermissionError
+tempfile.TemporaryFile = read_only  # Numba's test of a folder; root could write anywhere
+import numpy as np
+from lvqkit.prototypes.metrics import _map
+print(_map(np.ones((1, 2)), np.ones((1, 1, 2)), np.zeros(1, int)), _map.stats.cache_path)
+"""
+    assert python(code) == "[[2.]] None\n"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_ctrl_c_ends_a_compiled_loop_and_keeps_the_finished_work(tmp_path, jobs):
+    X, y = clouds()
+    pd.DataFrame(X).add_prefix("x").assign(label=y).to_csv(tmp_path / "table.csv", index=False)
+    command = [*LVQKIT, "compare", "table.csv", "--label", "label", "--out", "out", "--no-tune"]
+    command += ["--methods", "lda,lvq1", "--repeats", "2", "--jobs", jobs, "--quiet"]
+    command += ["--set", "lvq1.n_steps=1000000000"]  # minutes for each split
+    with subprocess.Popen(
+        command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:  # fmt: skip
+        try:
+            deadline = time.monotonic() + 120
+            while len(list(tmp_path.glob("out/*/[!.]*.checkpoint"))) < 2:
+                assert time.monotonic() < deadline and process.poll() is None
+                time.sleep(0.1)
+            time.sleep(1)
+            os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+            message = process.communicate(timeout=30)[1]
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+    assert (process.returncode, "Traceback" in message) == (130, False), message
+    assert len(list(tmp_path.glob("out/*/*.checkpoint"))) == 2
+    assert not (tmp_path / "out" / "results.csv").exists()
