@@ -82,7 +82,7 @@ def fit_and_predict(name, X, y, peers, settings, repeats):
 
 def leave_one_out(name, X, y, fit_seconds):
     seconds, megabytes, result = once(lambda: svm_leave_one_out(SVM(**SETTINGS), X, y))
-    note = f"error {result.error:.2%}; {result.n_refits:,} solutions"
+    note = f"error {result.error:.2%}; {result.n_refits:,} support vectors left out"
     job = f"SVM exact leave-one-out, {name}"
     return Row(job, seconds, f"one fit of {INTEL}", fit_seconds, megabytes, note)
 
