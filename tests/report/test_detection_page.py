@@ -75,6 +75,6 @@ def test_flat_and_missing_signals_can_be_drawn():
 
 
 def test_the_stated_height_of_a_lane_is_the_scale_of_the_drawing():
-    path, height = signal_path(np.repeat([0.0, 80.0], 50), 4)
+    path, height = signal_path(np.repeat([-40.0, 0.0, 40.0], 50), 6)
     assert height == 100
-    assert path == "M0 36l1 0 1-32 1 0"  # 80 of 100 is 32 of the lane's 40
+    assert path == "M0 36l1 0 1-16 1 0 1-16 1 0"  # 40 of 100 is 16 of the lane's 40

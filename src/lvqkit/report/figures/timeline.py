@@ -76,21 +76,22 @@ def signal_path(values: Floats, columns: int, lane: int = 0) -> tuple[str, float
 
     That is 0 for a flat or missing signal.
     """
-    known = values[np.isfinite(values)]
+    known = np.sort(values[np.isfinite(values)])
     if not len(known):
         return "", 0.0
-    low, centre, high = np.percentile(known, [1, 50, 99])
-    height = float(f"{1.25 * (high - low or np.ptp(known)):.2g}")
-    scaled = (centre - values) * (LANE / (height or 1))
+    low, high = known[len(known) // 100], known[-1 - len(known) // 100]
+    height = float(f"{1.25 * (high - low or known[-1] - known[0]):.2g}")
+    scaled = ((low + high) / 2 - values) * (LANE / (height or 1))
     starts, top, bottom = envelope(scaled.clip(-0.7 * LANE, 0.7 * LANE), columns // 2)
     # Both extremes of each run, in the order that follows the signal's slope.
-    falling = scaled[starts] <= scaled[np.r_[starts[1:], len(scaled)] - 1]
+    falling = scaled[starts] <= scaled[np.append(starts[1:], len(scaled)) - 1]
     y = np.column_stack([np.where(falling, top, bottom), np.where(falling, bottom, top)]).ravel()
     x = np.linspace(0, columns, len(y), endpoint=False)
     points = np.rint(np.column_stack([x, LANE * (lane + 0.5) + y]))
     parts = []
-    for run in np.ma.clump_unmasked(np.ma.masked_invalid(y)):
-        whole = points[run].astype(int)
+    edges = np.flatnonzero(np.diff(np.isfinite(y), prepend=False, append=False))
+    for first, end in edges.reshape(-1, 2):
+        whole = points[first:end].astype(int)
         steps = " ".join(map(str, np.diff(whole, axis=0).ravel().tolist())).replace(" -", "-")
         parts.append(f"M{whole[0, 0]} {whole[0, 1]}l{steps}")
     return "".join(parts), height
