@@ -24,9 +24,10 @@ _TOURNAMENT = 3
 _MUTATED = 0.1
 # A gene is the logarithm of a weight, from 0 to this. With a floor a lost feature can come back,
 # and with a ceiling the weight spreads over redundant features and does not pile on a few.
-_HIGHEST_GENE = 6.5
-_MUTATION = (3.0, 2.0)  # its standard deviation in the first and the last generation
-_SINKING = 0.7  # its mean, in deviations below 0: a weight that selection does not hold up fades
+_HIGHEST_GENE = 7.0
+_SINKING = 1.0  # a mutation's mean is minus this: a weight that selection does not hold up fades
+# A mutation's standard deviation along the search: wide to find features, then narrow to settle.
+_MUTATION = {0.0: 2.5, 0.65: 2.5, 1.0: 0.7}
 _FIRST_SPREAD = 0.7
 _AVERAGED = 10
 _RACE_AFTER = 0.25
@@ -64,7 +65,9 @@ def evolve(
         "relevances": np.empty((0, data.X.shape[1])),
     }
     workers = Workers((data, search), n_jobs, threads=True)
-    mutations = np.linspace(*_MUTATION, search.generations)
+    mutations = np.interp(
+        np.linspace(0, 1, search.generations), [*_MUTATION], [*_MUTATION.values()]
+    )
     done = len(state["errors"])
     with progress("GA-OLVQ1 generations", search.generations, done) as advance:
         for generation in range(done, search.generations):
@@ -98,7 +101,7 @@ def _breed(ranked: np.ndarray, size: int, mutation: float, rng: np.random.Genera
     ]
     children = np.where(rng.random(shape) < 0.5, mothers, fathers)
     mutated = rng.random(shape) < max(_MUTATED, 1 / shape[1])
-    children[mutated] += rng.normal(-_SINKING * mutation, mutation, mutated.sum())
+    children[mutated] += rng.normal(-_SINKING, mutation, mutated.sum())
     return rng.permutation(np.vstack([ranked[:_ELITES], children]).clip(0, _HIGHEST_GENE))
 
 
