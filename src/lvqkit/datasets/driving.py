@@ -21,7 +21,7 @@ class PlantedEffect:
     band: tuple[float, float]
 
 
-DRIVING_CHANNELS = ("Fp1", "Fp2", "C3", "Cz", "C4", "O1", "O2", "VEOG", "HEOG")
+DRIVING_CHANNELS = ("A1", "A2", "C3", "Cz", "C4", "O1", "O2", "VEOG", "HEOG")
 PLANTED_EFFECTS = (
     PlantedEffect("theta", ("C3", "Cz", "C4"), (4.5, 7.5)),
     PlantedEffect("alpha", ("O1", "O2"), (8.5, 11.5)),

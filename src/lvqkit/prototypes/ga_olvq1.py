@@ -30,7 +30,7 @@ class GAOLVQ1(PrototypeClassifier):
 
     An individual is a vector of feature weights, and its fitness is OLVQ1's training error
     under them, on hold-out splits of the data given to `fit`. The relevances are the mean of
-    the last generation's ten fittest (Golz and Sommer, 2006). The paper's scale is
+    the last generation's ten fittest (Golz and Sommer). The paper's scale is
     `GAOLVQ1(500, population=128, generations=200, n_steps=10_000)`.
 
     Parameters
