@@ -70,7 +70,9 @@ def svm_poly(data: LabelledData) -> list[Stage]:
 
 
 def svm_sigmoid(data: LabelledData) -> list[Stage]:
-    return [{"coef0": [-1.6, 0.0], "gamma": _per_feature(data, 0.3, 1), "C": [1.0, 10.0, 100.0]}]
+    """Small γ and negative `coef0`: there tanh curves as the Gaussian does, and is not yet flat."""
+    gammas = _per_feature(data, 0.03, 0.1, 0.3)
+    return [{"coef0": [-3.0, -1.6], "gamma": gammas, "C": [10.0, 100.0, 1000.0]}]
 
 
 def svm_rbf(data: LabelledData) -> list[Stage]:
