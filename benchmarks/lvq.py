@@ -110,7 +110,9 @@ def som():
                 f"quantization error {model.quantization_error_:.2f}, "
                 f"against {peer.quantization_error(X):.2f}"
             )
-            yield Row("SOM fit, 400 units", ours, f"MiniSom, {n_epochs} × all rows", theirs, note=note)
+            yield Row(
+                "SOM fit, 400 units", ours, f"MiniSom, {n_epochs} × all rows", theirs, note=note
+            )
 
 
 def rows():

@@ -7,6 +7,7 @@ from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.version import __version__
 
 if TYPE_CHECKING:
+    # isort: off
     from lvqkit.files.models import load, save
     from lvqkit.prototypes import (
         DSLVQ, GAOLVQ1, GLVQ, GMLVQ, GRLVQ, LGMLVQ, LGRLVQ, LVQ1, LVQ2, LVQ3, LVQ21, OLVQ1, OLVQ3,

@@ -54,8 +54,12 @@ def test_predictions_probabilities_and_distances_agree(model):
     model = seeded(model).fit(frame, np.array(["b", "NA", "a"])[y])
     predicted = model.predict(frame + 0.3)
     assert_array_equal(model.classes_[model.predict_proba(frame + 0.3).argmax(axis=1)], predicted)
-    assert_array_equal(model.classes_[model.decision_function(frame + 0.3).argmax(axis=1)], predicted)
-    assert_array_equal(model.prototype_labels_[model.transform(frame + 0.3).argmin(axis=1)], predicted)
+    assert_array_equal(
+        model.classes_[model.decision_function(frame + 0.3).argmax(axis=1)], predicted
+    )
+    assert_array_equal(
+        model.prototype_labels_[model.transform(frame + 0.3).argmin(axis=1)], predicted
+    )
     assert hasattr(model, "feature_importances_") == hasattr(model, "relevances_")
 
 
@@ -127,7 +131,9 @@ def test_balanced_weights_raise_the_recall_of_a_rare_class(kind):
     X, y = clouds(2000, 3, 2, gap=1)
     keep = (y == 0) | (np.arange(2000) < 200)
     plain, balanced = (
-        kind(10, class_weight=weight, random_state=0).fit(X[keep], y[keep]).score(X[y == 1], y[y == 1])
+        kind(10, class_weight=weight, random_state=0)
+        .fit(X[keep], y[keep])
+        .score(X[y == 1], y[y == 1])
         for weight in (None, "balanced")
     )
     assert balanced > plain + 0.2

@@ -121,3 +121,15 @@ def test_regularization_keeps_relevances_even():
 def test_no_epochs_leave_given_prototypes_as_they_are():
     X, y = clouds()
     assert (GLVQ(init=(X[:9], y[:9]), n_epochs=0).fit(X, y).prototypes_ == X[:9]).all()
+
+
+@pytest.mark.parametrize("kind", [LGRLVQ, LGMLVQ])
+def test_many_prototypes_of_one_metric_are_searched_exactly(kind):
+    X, y = clouds(900, 5)
+    model = kind(150, n_epochs=3, random_state=0).fit(X, y)
+    maps = model.omega_ if kind is LGMLVQ else np.sqrt(model.local_relevances_)
+    labels = model.prototype_labels_
+    distances = plain_distances(X, model.prototypes_, maps, labels)
+    assert (model.predict(X) == labels[distances.argmin(axis=1)]).all()
+    own, other = distances[:, labels == 0].min(axis=1), distances[:, labels > 0].min(axis=1)
+    assert_allclose(model.decision_function(X)[:, 0], (other - own) / (other + own), atol=1e-9)

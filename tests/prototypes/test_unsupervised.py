@@ -50,7 +50,9 @@ def test_an_epoch_of_the_map_is_the_neighbourhood_weighted_mean():
     data = TrainingSet(X.astype(np.float32), y.astype(np.intp), np.arange(2))
     before, after = (train_som(data, 14, epochs, 1.0, seed=0) for epochs in (0, 1))
     grid = grid_positions(14)
-    pull = np.exp(-squared_distances(grid, grid) / 2)[:, squared_distances(X, before).argmin(axis=1)]
+    pull = np.exp(-squared_distances(grid, grid) / 2)[
+        :, squared_distances(X, before).argmin(axis=1)
+    ]
     assert_allclose(after, pull @ X / pull.sum(axis=1, keepdims=True), atol=1e-5)
 
 

@@ -45,8 +45,8 @@ def read_only(*args, **options):
     raise PermissionError
 tempfile.TemporaryFile = read_only  # Numba's test of a folder; root could write anywhere
 import numpy as np
-from lvqkit.prototypes.metrics import _map
-print(_map(np.ones((1, 2)), np.ones((1, 1, 2)), np.zeros(1, int)), _map.stats.cache_path)
+from lvqkit.prototypes.metrics import _gather
+print(_gather(np.array([[1.0], [2.0]]), np.array([1])), _gather.stats.cache_path)
 """
     assert python(code) == "[[2.]] None\n"
 

@@ -12,7 +12,7 @@ class Adam:
 
     def __init__(self, n_rows: int, row_size: int) -> None:
         self.shape = (n_rows, row_size)
-        self._state = np.zeros((n_rows, 3, row_size), np.float32)  # gradient, mean, mean square
+        self._state = np.zeros((n_rows, 2, row_size), np.float32)  # mean, mean square
         self._decayed = np.ones((n_rows, 2))
 
     def step(
@@ -32,20 +32,22 @@ def _step(
     state: np.ndarray, decayed: np.ndarray,
 ) -> None:  # fmt: skip
     f32 = np.float32
-    waiting = np.zeros(len(values), np.bool_)
+    # Each row's terms are chained, so that their sum stays in cache until it is used.
+    last, earlier = np.full(len(values), -1), np.empty(len(rows), np.intp)
     for i in range(len(rows)):
-        waiting[rows[i]] = True
-        gradient = state[rows[i], 0]
-        for k in range(len(sizes)):
-            gradient[k] += terms[i, k]
+        earlier[i], last[rows[i]] = last[rows[i]], i
+    gradient = np.zeros(len(sizes), f32)
     for row in rows:
-        if not waiting[row]:
+        if last[row] < 0:
             continue
-        waiting[row] = False
+        while last[row] >= 0:
+            term, last[row] = terms[last[row]], earlier[last[row]]
+            for k in range(len(sizes)):
+                gradient[k] += term[k]
         decayed[row, 0] *= _MEAN_DECAY
         decayed[row, 1] *= _SQUARE_DECAY
         unbias = f32(np.sqrt(1 - decayed[row, 1]) / (1 - decayed[row, 0]))
-        value, gradient, mean, square = values[row], state[row, 0], state[row, 1], state[row, 2]
+        value, mean, square = values[row], state[row, 0], state[row, 1]
         for k in range(len(sizes)):
             # The tiny terms keep the moments clear of subnormal numbers, which are slow.
             g = gradient[k] + f32(1e-15)

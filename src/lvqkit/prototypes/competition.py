@@ -102,7 +102,7 @@ def _copy_row(row: Array, screen: Screen, copy: Array) -> float:
         copy[k] = value = f32((row[k] - centre[k]) * weights[k])
         norm += value * value
     # NaN rules nothing out, which is right for a row too far away for float32.
-    return norm * (1 - screen.rounding) if norm < 1e30 else np.nan
+    return float(norm) * (1 - screen.rounding) if norm < 1e30 else np.nan
 
 
 @_inlined
@@ -136,7 +136,7 @@ def _guess(products: Array, norms: Array, sample_norm: float, after: int) -> tup
     for j in range(len(norms)):
         bits = f32(norms[j] + sample_norm - f32(2) * products[j]).view(np.int32)
         least = min(least, np.uint32((max(bits, np.int32(0)) & ~index_bits | j) - after - 1))
-    key = least + after + 1
+    key = int(least) + after + 1
     return key & index_bits, key
 
 
@@ -290,7 +290,7 @@ def _least_ratio(relevances: Array, screen: Screen) -> float:
         root = screen.weights[k] / scale
         ratio = f32(relevances[k] / (root * root)) if root > 0 else f32(1)
         least = min(least, f32(ratio).view(np.int32))
-    return max(0.0, np.int32(least).view(f32))
+    return max(0.0, float(np.int32(least).view(f32)))
 
 
 @_inlined

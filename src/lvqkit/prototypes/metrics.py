@@ -6,14 +6,16 @@ has one map and no owners.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from lvqkit.prototypes.nearest import nearest_prototypes
-from lvqkit.runtime.compiled import VECTOR_MATH, kernel
+from lvqkit.runtime.compiled import kernel
 
 Array = np.ndarray
+_LONG_RUN = 16  # prototypes of one map, from which a search of their own pays
 
 
 @dataclass
@@ -76,12 +78,36 @@ class Metric:
             return self._nearest_globally(X, W, bounds)
         winners = np.empty((len(X), len(bounds) - 1), np.intp)
         distances = np.empty(winners.shape)
-        for part, squares in self.all_distances(X, W):
-            for group in range(len(bounds) - 1):
-                members = squares[:, bounds[group] : bounds[group + 1]]
-                winners[part, group] = bounds[group] + members.argmin(axis=1)
-            distances[part] = np.take_along_axis(squares, winners[part], axis=1)
+        edges = np.union1d(bounds, _run_edges(self.owners))
+        if len(W) >= _LONG_RUN * len(edges):
+            pieces = self._nearest_of_runs(X, W, edges)
+        else:
+            edges = np.arange(len(W) + 1)
+            pieces = ((part, edges[None], squares) for part, squares in self.all_distances(X, W))
+        columns = np.searchsorted(edges, bounds)
+        for part, candidates, squares in pieces:
+            best = [
+                start + squares[:, start:stop].argmin(axis=1) for start, stop in pairwise(columns)
+            ]
+            winners[part] = np.take_along_axis(candidates, np.column_stack(best), axis=1)
+            distances[part] = np.take_along_axis(squares, np.column_stack(best), axis=1)
         return winners, distances
+
+    def _nearest_of_runs(
+        self, X: Array, W: Array, edges: Array
+    ) -> Iterator[tuple[slice, Array, Array]]:
+        """Prototypes that share a map are searched as under a global metric."""
+        for part in _pieces(len(X), len(edges)):
+            winners, distances = zip(
+                *(
+                    replace(self, maps=self.maps[self.owners[start], None])._nearest_globally(
+                        X[part], W[start:stop], np.array([0, stop - start])
+                    )
+                    for start, stop in pairwise(edges)
+                ),
+                strict=True,
+            )
+            yield part, np.hstack(winners) + edges[:-1], np.hstack(distances)
 
     def _nearest_globally(self, X: Array, W: Array, bounds: Array) -> tuple[Array, Array]:
         return nearest_prototypes(X, W, bounds=bounds)
@@ -93,7 +119,8 @@ class Diagonal(Metric):
     def map(self, vectors: Array, owners: Any = None) -> Array:
         return vectors * (self.maps[0] if owners is None else self.maps[owners])
 
-    map_back = map
+    def map_back(self, mapped: Array, owners: Any = None) -> Array:
+        return self.map(mapped, owners)
 
     def gradient(self, vectors: Array, slopes: Array, owners: Any) -> tuple[Array, Array]:
         if owners is None:
@@ -111,16 +138,20 @@ class Matrix(Metric):
     """Matrices Ω. `maps` has shape (n_maps, rank, n_features)."""
 
     def map(self, vectors: Array, owners: Any = None) -> Array:
-        return vectors @ self.maps[0].T if owners is None else _map(vectors, self.maps, owners)
+        if owners is None:
+            return vectors @ self.maps[0].T
+        return _multiply(vectors, self.maps, owners, *_grouped(owners), True)
 
     def map_back(self, mapped: Array, owners: Any = None) -> Array:
-        return mapped @ self.maps[0] if owners is None else _map_back(mapped, self.maps, owners)
+        if owners is None:
+            return mapped @ self.maps[0]
+        return _multiply(mapped, self.maps, owners, *_grouped(owners), False)
 
     def gradient(self, vectors: Array, slopes: Array, owners: Any) -> tuple[Array, Array]:
         if owners is None:
             return (slopes.T @ vectors)[None], np.zeros(1, np.intp)
-        used, places = np.unique(owners, return_inverse=True)
-        return _sum_outer_products(slopes, vectors, places, len(used)), used
+        order, edges = _grouped(owners)
+        return _sum_outer_products(slopes, vectors, order, edges), owners[order[edges[:-1]]]
 
     def norms_by_map(self, X: Array) -> Array:
         mapped = X @ self.maps.reshape(-1, X.shape[1]).T
@@ -143,41 +174,54 @@ def _pieces(n_rows: int, row_size: int) -> Iterator[slice]:
 
 
 def _norms(vectors: Array) -> Array:
+    # BLAS is the quicker on long rows, but costs a call for each.
+    if vectors.shape[1] >= 128:
+        return np.vecdot(vectors, vectors)
     return np.einsum("ij,ij->i", vectors, vectors)
 
 
-@kernel(fastmath=VECTOR_MATH)
-def _map(vectors: Array, maps: Array, owners: Array) -> Array:
-    mapped = np.empty((len(vectors), maps.shape[1]), vectors.dtype)
-    for i in range(len(vectors)):
-        omega = maps[owners[i]]
-        for a in range(omega.shape[0]):
-            total = vectors.dtype.type(0)
-            for k in range(omega.shape[1]):
-                total += omega[a, k] * vectors[i, k]
-            mapped[i, a] = total
-    return mapped
+def _run_edges(values: Array) -> Array:
+    """Where each run of equal values starts, and where the last ends."""
+    changes = np.ones(len(values) + 1, bool)
+    np.not_equal(values[1:], values[:-1], out=changes[1:-1])
+    return changes.nonzero()[0]
 
 
-@kernel(fastmath=VECTOR_MATH)
-def _map_back(mapped: Array, maps: Array, owners: Array) -> Array:
-    vectors = np.zeros((len(mapped), maps.shape[2]), mapped.dtype)
-    for i in range(len(mapped)):
-        omega = maps[owners[i]]
-        for a in range(omega.shape[0]):
-            factor = mapped[i, a]
-            for k in range(omega.shape[1]):
-                vectors[i, k] += factor * omega[a, k]
-    return vectors
+def _grouped(owners: Array) -> tuple[Array, Array]:
+    """The rows in the order of their owners, and the edges of each owner's part of that order."""
+    order = owners.argsort(kind="stable")
+    return order, _run_edges(owners[order])
 
 
-@kernel(fastmath=VECTOR_MATH)
-def _sum_outer_products(left: Array, right: Array, places: Array, n_places: int) -> Array:
-    sums = np.zeros((n_places, left.shape[1], right.shape[1]), left.dtype)
-    for i in range(len(left)):
-        total = sums[places[i]]
-        for a in range(left.shape[1]):
-            factor = left[i, a]
-            for k in range(right.shape[1]):
-                total[a, k] += factor * right[i, k]
+@kernel
+def _gather(vectors: Array, rows: Array) -> Array:
+    gathered = np.empty((len(rows), vectors.shape[1]), vectors.dtype)
+    for i in range(len(rows)):
+        for k in range(vectors.shape[1]):
+            gathered[i, k] = vectors[rows[i], k]
+    return gathered
+
+
+@kernel
+def _multiply(
+    vectors: Array, maps: Array, owners: Array, order: Array, edges: Array, forward: bool
+) -> Array:
+    """M v, or Mᵀ v, for each row v: one matrix product for each owner."""
+    result = np.empty((len(vectors), maps.shape[1] if forward else maps.shape[2]), vectors.dtype)
+    for g in range(len(edges) - 1):
+        rows = order[edges[g] : edges[g + 1]]
+        omega, group = maps[owners[rows[0]]], _gather(vectors, rows)
+        products = np.dot(group, omega.T) if forward else np.dot(group, omega)
+        for i in range(len(rows)):
+            for k in range(result.shape[1]):
+                result[rows[i], k] = products[i, k]
+    return result
+
+
+@kernel
+def _sum_outer_products(left: Array, right: Array, order: Array, edges: Array) -> Array:
+    sums = np.empty((len(edges) - 1, left.shape[1], right.shape[1]), left.dtype)
+    for g in range(len(sums)):
+        rows = order[edges[g] : edges[g + 1]]
+        np.dot(_gather(left, rows).T, _gather(right, rows), sums[g])
     return sums

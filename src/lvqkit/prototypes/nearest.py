@@ -32,7 +32,7 @@ def nearest_prototypes(
     dtype = np.result_type(X, prototypes, np.float32)
     if X.shape[1] != prototypes.shape[1] or len(prototypes) == 0:
         raise ValueError(f"Prototypes of shape {prototypes.shape} do not fit X of {X.shape}.")
-    prototypes = np.require(prototypes, dtype, "CW")
+    prototypes = np.require(prototypes, dtype, ["C", "W"])
     weights = np.ones(X.shape[1], dtype)
     if relevances is not None:
         weights[:] = relevances
