@@ -37,7 +37,8 @@ def seeded(model, **parameters):
 @every_model
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_scikit_learns_checks_pass(model):
-    random = {"check_sample_weight_equivalence_on_dense_data": "training is random"}
+    check = "check_sample_weight_equivalence_on_{}_data"
+    random = {check.format(kind): "training is random" for kind in ("dense", "sparse")}
     results = check_estimator(model, expected_failed_checks=random)
     assert sum(result["status"] == "passed" for result in results) > 50
 
