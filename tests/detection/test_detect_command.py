@@ -8,8 +8,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.signal import resample_poly
 
+from lvqkit.runtime.errors import InputError
 from lvqkit.workflows.detect import detect
 from lvqkit.workflows.score import score
+from lvqkit.workflows.train import train
 from tests.detection.synthetic import EVENTS, RATE, signals, write_edf, write_events
 
 
@@ -153,3 +155,65 @@ def test_a_blank_unit_is_refused_until_it_is_given(lvqkit, model):
     assert "no unit" in lvqkit(*command).stderr
     lvqkit(*command, "--unit", "uV", "--no-page")
     assert len(spans("e.tsv")) == 4
+
+
+def test_a_folder_collects_the_results_of_several_runs(lvqkit, model, tmp_path):
+    a, b, c = (write_edf(f"{n}.edf", signals(i, EVENTS[:i])) for i, n in enumerate("abc"))
+    detect(model, [a, b], "out")
+    (tmp_path / "out/b_detected.tsv").write_text("corrected by hand")
+    files = (path for path in (tmp_path / "out").rglob("[!.s]*") if path.is_file())
+    before = {path: path.read_bytes() for path in files}
+    assert detect(model, c, "out").report.name == "run2_report.html"
+    assert {path: path.read_bytes() for path in before} == before
+    detect(model, a, "out", page=False)
+    summary = pd.read_csv("out/summary.csv")
+    assert sorted(zip(summary.recording, summary.n_events, strict=True)) == [
+        ("a.edf", 0), ("b.edf", 1), ("c.edf", 2),
+    ]  # fmt: skip
+    assert "has been changed" in lvqkit("detect", model, b, "--out", "out").stderr
+    assert "such as" in lvqkit("score", "out", "out/c_detected.tsv").stderr
+
+
+def test_a_recording_that_fails_or_has_the_same_name_costs_no_earlier_result(model, tmp_path):
+    detect(model, [write_edf(name, signals(9)) for name in ("a.edf", "b.edf")], "out", page=False)
+    with pytest.raises(InputError, match=r"another recording named like a\.edf"):
+        detect(model, write_edf("a.edf", signals(8, [])), "out", page=False)
+    (tmp_path / "a.edf").unlink()
+    assert list(detect(model, ["a.edf", "b.edf"], "out", page=False).problems) == ["a.edf"]
+    assert len(spans("out/a_detected.tsv")) == 4
+
+
+def test_a_recording_that_ends_within_the_baseline_is_told_just_that(lvqkit, model):
+    short = write_edf("short.edf", signals(9)[:, : 15 * RATE])
+    message = lvqkit("detect", model, short, "--out", "e.tsv").stderr
+    assert "lasts 15 s, which leaves nothing to score after the baseline, 0 to 20 s" in message
+    assert "flat" not in message
+
+
+def test_score_refuses_another_recording_than_that_of_the_detections(model, tmp_path):
+    scored = write_events(tmp_path / "scored.tsv")
+    detect(model, write_edf("new.edf", signals(9)), "found.tsv", page=False)
+    assert score("found.tsv", scored, recording=write_edf("copy.edf", signals(9))).score.f1 == 1
+    with pytest.raises(InputError, match="120 s against 110 s"):
+        score("found.tsv", scored, recording=write_edf("cut.edf", signals(9)[:, : 110 * RATE]))
+    with pytest.raises(InputError, match="the samples differ"):
+        score("found.tsv", scored, recording=write_edf("other.edf", signals(8)))
+    detect(model, "other.edf", "other.tsv", page=False)
+    with pytest.raises(InputError, match="not of the same recording"):
+        score("found.tsv", "other.tsv")
+
+
+def test_score_treats_event_types_as_the_detectors_study_did(study_file, tmp_path):
+    study = study_file.with_name("with_types.toml")
+    study.write_text(f'{study_file.read_text()}\n[events]\nunclear = "hm"\nalso_positive = "long"')
+    train(study, "model.lvq", method="lda", validate=False, tune=False, n_jobs=1)
+    detect("model.lvq", write_edf("new.edf", signals(9)), "found.tsv", page=False)
+    kinds = "burst", "hm", "long", "burst"
+    rows = [f"{a},{b},{kind}\n" for (a, b), kind in zip(EVENTS, kinds, strict=True)]
+    (tmp_path / "scored.csv").write_text("".join(["start,end,type\n", *rows]))
+    result = score("found.tsv", "scored.csv").score
+    assert (result.hits, result.false_alarms) == (3, 0)
+    assert score("found.tsv", "scored.csv", unclear=[]).score.false_alarms == 1
+    (tmp_path / "scored.csv").write_text("start,end,type\n30,34,burst\n50,60,bursts\n")
+    with pytest.raises(InputError, match="'bursts' resembles 'burst'"):
+        score("found.tsv", "scored.csv")

@@ -83,3 +83,37 @@ def test_events_outside_the_recording_are_counted_and_all_of_them_are_an_error(s
 def test_the_figures_never_replace_an_input(lvqkit, sheets):
     paths = sheets("onset,duration\n10,4\n")
     assert "also an input" in lvqkit("score", *paths, "--out", paths[1]).stderr
+
+
+def test_the_figures_replace_only_earlier_figures(sheets, tmp_path):
+    paths = sheets("onset,duration\n10,4\n")
+    score(*paths, tmp_path / "figures.tsv")
+    moved = (tmp_path / "figures.tsv").rename(tmp_path / "moved.tsv")
+    score(*paths, moved, duration=99)
+    assert pd.read_csv(moved, sep="\t").compared_seconds[0] == 99
+    moved.write_text("onset\tduration\n1\t2\n")
+    with pytest.raises(InputError, match="would be lost"):
+        score(*paths, moved)
+
+
+def test_one_night_of_a_subject_is_taken_by_the_recordings_name(sheets, tmp_path):
+    paths = sheets("onset,duration\n10,4\n", "subject,Night,onset,duration\nA,1,30,9\nA,2,11,4\n")
+    recording = write_edf(tmp_path / "A night2.edf", signals(0))
+    assert score(*paths, subject="A", recording=recording).score.f1 == 1
+    with pytest.raises(InputError, match=r"several sessions \('night 1', 'night 2'\)"):
+        score(*paths, subject="A")
+
+
+@pytest.mark.parametrize(
+    ("rows", "unit"), [("11,4000\n30,9000\n", "ms"), ("0.18,0.07\n1.5,0.15\n", "min")]
+)
+def test_times_in_another_unit_are_refused_until_it_is_named(sheets, rows, unit):
+    with pytest.raises(InputError, match=rf"second.csv.*not seem to hold seconds.*\[{unit}\]"):
+        score(*sheets("onset,duration\n10,4\n", f"onset,duration\n{rows}"), duration=120)
+    header = "onset,duration [ms]" if unit == "ms" else "onset [min],duration [min]"
+    assert score(*sheets("onset,duration\n10,4\n", f"{header}\n{rows}")).score.hits == 1
+
+
+def test_reference_events_in_time_that_is_left_out_are_told(sheets):
+    agreement = score(*sheets("onset,duration\n10,4\n"), duration=60, exclude=[(25, 45)])
+    assert "1 of 2 events do not count" in agreement.notes[0]

@@ -186,3 +186,36 @@ def test_written_files_are_bids_and_annotations_that_mne_reads(tmp_path):
     assert (tmp_path / "out.tsv").read_bytes() == expected
     [mark] = mne.read_annotations(tmp_path / "out.edf")
     assert (mark["onset"], mark["duration"], mark["description"]) == (0.3, 2, "sleep")
+
+
+def named(name, start_time=START):
+    recording = recording_from(start_time)
+    recording.name = name
+    return recording
+
+
+@pytest.mark.parametrize(
+    ("column", "first", "second", "file"),
+    [
+        ("Night", "1", "2", "P01 night2.EDF"),
+        ("Session No", "1", "02", "sub-01/ses-02/sub-01_ses-02_eeg.edf"),
+        ("visit", "pre", "post", "P01_post.edf"),
+        ("Night", "A", "B", "P01_night_b.edf"),
+    ],
+)
+def test_a_subjects_sessions_are_told_apart_by_the_files_name(saved, column, first, second, file):
+    path = saved(f"subject,{column},onset\nP01,{first},10\nP01,{second},20\nP02,{first},30\n")
+    assert rows(read_events(path, named(file), subject="P01")) == [[20, 0, "event"]]
+    assert rows(read_events(path, named(file), subject="P02")) == []
+    assert rows(read_events(path, named("P02.edf"), subject="P02")) == [[30, 0, "event"]]
+    with pytest.raises(InputError, match="of 'P01' are from several sessions"):
+        read_events(path, named("P01.edf"), subject="P01")
+
+
+@pytest.mark.parametrize("separator", [" ", ","])
+def test_events_of_two_dates_are_one_recordings_only_across_midnight(saved, separator):
+    header = "start" if separator == " " else "date,start"
+    text = f"{header},duration\n2026-03-01{separator}23:59:10,1\n2026-03-02{separator}"
+    assert read_events(saved(f"{text}00:00:30,1\n"), named("a"))["onset"].tolist() == [10, 90]
+    with pytest.raises(InputError, match=r"several dates \('2026-03-01', '2026-03-02'\)"):
+        read_events(saved(f"{text}23:59:30,1\n"), named("a"))

@@ -1,5 +1,6 @@
 import errno
 import os
+from pathlib import Path
 
 import pytest
 
@@ -62,3 +63,36 @@ def test_an_input_is_refused_as_output_under_any_name(tmp_path):
     (tmp_path / "link.csv").symlink_to(tmp_path / "table.csv")
     with pytest.raises(InputError, match="also an input"):
         check_output_file(tmp_path / "link.csv", [tmp_path / "table.csv"])
+
+
+@pytest.mark.parametrize("name", ["results.csv", "figures/map.svg"])
+def test_a_result_that_was_edited_is_refused_before_the_work_and_after_it(tmp_path, name):
+    folder, files = (
+        OutputFolder(tmp_path, "compare"),
+        {"results.csv": b"1", "figures/map.svg": b"1"},
+    )
+    folder.publish(files)
+    (tmp_path / name).write_bytes(b"2")
+    with pytest.raises(InputError, match="has been changed"):
+        OutputFolder(tmp_path, "compare")
+    with pytest.raises(InputError, match="has been changed"):
+        folder.publish(files)
+    folder.publish({"report.html": b"3"})
+    assert contents(tmp_path) == {name: b"2", "report.html": b"3"}
+
+
+def test_a_run_that_ends_while_its_files_move_into_place_can_be_repeated(tmp_path, monkeypatch):
+    OutputFolder(tmp_path, "compare").publish({"results.csv": b"1", "report.html": b"1"})
+    later, replace = {"results.csv": b"2", "report.html": b"2"}, Path.replace
+
+    def interrupted(draft, target):
+        if target.name == "results.csv":
+            raise KeyboardInterrupt
+        replace(draft, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", interrupted)
+        OutputFolder(tmp_path, "compare").publish(later)
+    assert contents(tmp_path) == {"results.csv": b"1", "report.html": b"2"}
+    OutputFolder(tmp_path, "compare").publish(later)
+    assert contents(tmp_path) == later

@@ -101,3 +101,21 @@ def test_options_for_the_other_kind_of_input_are_refused(tmp_path, study):
         load_input(tmp_path / "plain.csv")
     with pytest.raises(InputError, match="only be varied on a study"):
         load_input(tmp_path / "plain.csv", label="kind").with_features(segment=4)
+
+
+def test_init_and_check_list_each_event_type_with_its_role(tmp_path):
+    write_edf(tmp_path / "s1.edf", noise(seconds=200))
+    kinds = ["Microsleep", "Microsleep", "Microslep", "Drowsy?", "blink"]
+    rows = [f"{30 * number},4,{kind}\n" for number, kind in enumerate(kinds, start=1)]
+    (tmp_path / "s1_events.csv").write_text("".join(["onset,duration,type\n", *rows]))
+    assert f"lvqkit init {tmp_path}" in run("check", tmp_path).stderr
+    drafted = " ".join(CliRunner().invoke(app, ["init", str(tmp_path)]).stdout.split())
+    assert "Microsleep counts 2 Microslep no event 1" in drafted
+    assert "'Microslep' (1 in all) resembles 'Microsleep'" in drafted
+    assert run("check", tmp_path).exit_code == 1
+    study = tmp_path / "study.toml"
+    settings = 'unclear = ["Drowsy?", "tired"]\nalso_positive = ["Microslep"]'
+    study.write_text(study.read_text().replace("unclear = []", settings))
+    checked = " ".join(run("check", study).stdout.split())
+    assert "Microsleep counts 2 Microslep counts 1 Drowsy? unclear 1 blink no event 1" in checked
+    assert checked.endswith("the type 'tired', which 'unclear' names. No problems found.")

@@ -147,3 +147,45 @@ def test_a_type_spelt_in_two_ways_is_one_class_and_scored_wakefulness_is_no_obst
     manifest = "file,subject,events\na.edf,s1,a.tsv\nb.edf,s2,b.tsv\n"
     labels = build(folder, '[events]\nnegative = "awake"', manifest).table.labels
     assert sorted(labels) == ["awake"] * 8 + ["sleep"] * 4
+
+
+def test_a_sheet_by_subject_and_night_serves_each_night(folder):
+    for night in (1, 2):
+        write_edf(folder / f"a_night{night}.edf", noise(night, seconds=200))
+    (folder / "all.csv").write_text("subject,night,onset,duration\ns1,1,30,6\ns1,2,90,6\n")
+    settings, first = 'positive = "sleep"\n[events]\nfile = "all.csv"', "a_night1.edf,s1\n"
+    assert onsets(build(folder, settings, f"file,subject\n{first}a_night2.edf,s1\n")) == [29, 89]
+    with pytest.raises(InputError, match="'s1, night 2' matches no recording"):
+        build(folder, settings, f"file,subject\n{first}")
+
+
+@pytest.mark.parametrize("kind", ["slep", "Sleeps", "selep", "sleep?"])
+def test_a_near_miss_of_the_positive_type_is_refused_until_it_has_a_role(folder, kind):
+    (folder / "a.tsv").write_text(f"{BIDS}150\t4\t{kind}\n170\t1\tblink\n")
+    with pytest.raises(InputError, match="resembles 'sleep'"):
+        scored(folder)
+    assert len(onsets(scored(folder, settings=f'[events]\nalso_positive = "{kind}"'))) == 3
+    assert len(onsets(scored(folder, settings=f'[events]\nignore = "{kind}"'))) == 2
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("30,4000\n100,9000\n", "'duration' does not seem to hold seconds"),
+        ("0.5,0.07\n1.7,0.15\n", "'onset' does not seem to hold seconds"),
+        ("0.5,4\n1.7,9\n3,5\n", "'onset' does not seem to hold seconds"),
+        ("128,4\n12800,9\n19200,5\n", "'onset' does not seem to hold seconds"),
+        ("0,2\n199,1\n", r"no segment is usable \(at a gap or an end"),
+    ],
+)
+def test_times_that_cannot_be_seconds_are_refused(folder, rows, message):
+    (folder / "a.csv").write_text(f"onset,duration\n{rows}")
+    with pytest.raises(InputError, match=message):
+        scored(folder, "a.csv")
+
+
+def test_long_stages_and_times_that_name_their_unit_are_not_doubted(folder):
+    (folder / "a.tsv").write_text(f"{BIDS}0\t9000\tW\n1\t9000\tdark\n2\t9000\tseated\n")
+    assert onsets(scored(folder)) == [28.5, 101]
+    (folder / "a.csv").write_text("onset [s],duration [s]\n1,9\n2,9\n3,9\n")
+    assert onsets(scored(folder, "a.csv")) == [2.5]

@@ -130,7 +130,7 @@ def test_the_demo_replaces_its_own_files_but_not_one_that_was_edited(tmp_path, m
         with pytest.raises(KeyboardInterrupt):
             demo.demo(tmp_path, n_subjects=1, minutes=2)
     (tmp_path / "driving" / "study.toml").write_text("edited")
-    with pytest.raises(InputError, match=r"study\.toml is not as the demo left it"):
+    with pytest.raises(InputError, match=r"study\.toml has been changed"):
         demo.demo(tmp_path, n_subjects=1, minutes=2)
     assert (tmp_path / "driving" / "study.toml").read_text() == "edited"
 

@@ -6,6 +6,7 @@ import typer
 
 from lvqkit.cli.common import Jobs, Quiet, print_table, running
 from lvqkit.cli.features import StudyPath
+from lvqkit.cli.init import print_event_types
 
 if TYPE_CHECKING:
     from lvqkit.study.survey import Surveyed
@@ -20,6 +21,7 @@ def check(study: StudyPath, jobs: Jobs = None, quiet: Quiet = False) -> None:
 
         found = check_study(study, jobs or -1)
     _print_recordings(found)
+    print_event_types(found.event_types)
     classes = ", ".join(
         f"{count:,} {label or 'unlabelled'}" for label, count in found.classes.items()
     )

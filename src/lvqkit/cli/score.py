@@ -16,8 +16,13 @@ def score(
         str | None, typer.Option(metavar="A,B", help="The event types that count, in both files.")
     ] = None,
     unclear: Annotated[
-        str, typer.Option(metavar="A,B", help="Event types whose time is left out.")
-    ] = "unclear",
+        str | None,
+        typer.Option(
+            metavar="A,B",
+            show_default="unclear, and those of the detector's study",
+            help="Event types whose time is left out.",
+        ),
+    ] = None,
     scorers: Annotated[
         str | None, typer.Option(metavar="A,B", help="Whose rows to take from each file.")
     ] = None,
@@ -54,7 +59,7 @@ def score(
             reference,
             out,
             types=split_list(types),
-            unclear=split_list(unclear) or (),
+            unclear=split_list(unclear),
             scorers=split_list(scorers),
             recording=recording,
             subject=subject,

@@ -91,6 +91,8 @@ class Detector:
         approximation of the classifier. They only serve to name an event's drivers.
     simulated : bool
         Whether it has learnt from simulated data.
+    unclear, also_positive : tuple of str
+        The study's event types of these roles, which `lvqkit score` treats alike.
     """
 
     label: str
@@ -104,6 +106,8 @@ class Detector:
     resting: NDArray[np.float64]
     influence: NDArray[np.float64]
     simulated: bool = False
+    unclear: tuple[str, ...] = ()
+    also_positive: tuple[str, ...] = ()
 
     @property
     def delay(self) -> float:

@@ -87,6 +87,8 @@ class EventStudy:
     recipe: WindowRecipe
     recordings: tuple[ScoredRecording, ...]
     simulated: bool = False
+    unclear: tuple[str, ...] = ()
+    also_positive: tuple[str, ...] = ()
 
     def event_windows(self) -> Counter[str]:
         """For each subject, the windows to learn from that lie in events."""

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from lvqkit.detection.detector import Detector
 from lvqkit.detection.results import DetectedEvent, Detections
 from lvqkit.detection.spans import Spans, as_spans, contains
 from lvqkit.files.events import EVENT_COLUMNS, write_events
@@ -51,9 +52,13 @@ def file_names(events_file: str) -> list[str]:
 
 
 def detection_files(
-    found: Detections, events_file: str, start_time: datetime.time | None = None
+    found: Detections,
+    events_file: str,
+    detector: Detector,
+    model: str,
+    start_time: datetime.time | None = None,
 ) -> dict[str, bytes]:
-    """The content of one recording's `file_names`."""
+    """The content of one recording's `file_names`; `model` names the detector's file."""
     baseline = as_spans([found.baseline] if found.baseline else [])
     marks = {NOT_SCORABLE: found.unscorable}
     _, description, annotations, trace = file_names(events_file)
@@ -66,7 +71,15 @@ def detection_files(
         for name, table in tables.items():
             write_events(table, Path(folder, name), start_time)
             files[name] = Path(folder, name).read_bytes()
-    facts = {"label": found.label, "duration": found.duration, "baseline": found.baseline}
+    facts = {
+        "label": found.label,
+        "unclear": detector.unclear,
+        "also_positive": detector.also_positive,
+        "duration": found.duration,
+        "baseline": found.baseline,
+        "fingerprint": found.fingerprint,
+        "summary": summary_row(found, model),
+    }
     columns = {name: {"Description": text} for name, text in _COLUMNS.items()}
     files[description] = json.dumps({**columns, "lvqkit": facts}, indent=2).encode()
     in_spans = [contains(spans, found.times) for spans in (found.unscorable, baseline, found.spans)]
@@ -82,6 +95,10 @@ class Description(NamedTuple):
     label: str
     duration: float
     baseline: Spans
+    unclear: list[str]
+    also_positive: list[str]
+    fingerprint: str | None
+    summary: dict[str, Any]
 
 
 def read_description(events_file: Path) -> Description | None:
@@ -89,21 +106,30 @@ def read_description(events_file: Path) -> Description | None:
     with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
         facts = json.loads(events_file.with_suffix(".json").read_bytes())["lvqkit"]
         baseline = as_spans([facts["baseline"]] if facts["baseline"] else [])
-        return Description(str(facts["label"]), float(facts["duration"]), baseline)
+        return Description(
+            str(facts["label"]),
+            float(facts["duration"]),
+            baseline,
+            [*map(str, facts.get("unclear", ()))],
+            [*map(str, facts.get("also_positive", ()))],
+            facts.get("fingerprint"),
+            dict(facts.get("summary", ())),
+        )
     return None
 
 
-def summary_row(found: Detections) -> dict[str, object]:
+def summary_row(found: Detections, model: str) -> dict[str, object]:
     """One recording's line of the summary; times are in seconds."""
-    baseline_start, baseline_stop = found.baseline or (np.nan, np.nan)
+    baseline_start, baseline_stop = found.baseline or (None, None)
     return {
         "recording": found.name,
         "n_events": len(found.events),
         "total_duration": found.event_seconds,
-        "latency": found.latency,
+        "latency": found.latency if found.events else None,
         "recording_duration": found.duration,
         "scored_duration": found.scored_seconds,
         "unscorable_duration": found.unscorable_seconds,
         "baseline_start": baseline_start,
         "baseline_stop": baseline_stop,
+        "model": model,
     }

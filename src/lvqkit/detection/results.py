@@ -67,6 +67,8 @@ class Detections:
         The span that was taken as waking reference, and not scored.
     reference : ndarray of shape (n, 2) or None
         Start and stop of the scored events, where they are known.
+    fingerprint : str or None
+        A hash of the recording's samples, where `lvqkit detect` has read a file.
     """
 
     name: str
@@ -81,6 +83,7 @@ class Detections:
     baseline: tuple[float, float] | None
     scored_seconds: float
     reference: Spans | None = None
+    fingerprint: str | None = None
 
     @property
     def spans(self) -> Spans:

@@ -12,6 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 from lvqkit.detection.spans import Spans, as_spans, contains, covered_share, merge
 
 MIN_OVERLAP = 0.3
+FIGURES = (
+    "n_reference", "n_detected", "hits", "misses", "false_alarms", "recall", "precision", "f1",
+    "kappa", "false_alarms_per_hour", "onset_error", "onset_bias", "unscorable_misses",
+    "compared_seconds", "unscorable_seconds", "excluded_seconds",
+)  # fmt: skip
 MARK_SECONDS = 3.0
 
 
@@ -112,12 +117,7 @@ class EventScore:
 
     def figures(self) -> dict[str, float]:
         """Return the figures by name, for a table."""
-        names = (
-            "n_reference n_detected hits misses false_alarms recall precision f1 kappa "
-            "false_alarms_per_hour onset_error onset_bias unscorable_misses "
-            "compared_seconds unscorable_seconds excluded_seconds"
-        )
-        return {name: getattr(self, name) for name in names.split()}
+        return {name: getattr(self, name) for name in FIGURES}
 
 
 def event_spans(events: ArrayLike) -> Spans:

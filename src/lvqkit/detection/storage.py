@@ -19,6 +19,7 @@ from lvqkit.runtime.errors import InputError
 from lvqkit.signals.bands import check_bands
 
 _PLAIN = {"label": str, "method": str, "window": float, "simulated": bool}
+_TYPES = {"unclear": tuple[str, ...], "also_positive": tuple[str, ...]}
 _PARTS = {"recipe": WindowRecipe, "context": Context, "calibration": Calibration, "rule": EventRule}
 _LONGEST_WINDOW = 30
 _LONGEST_CONTEXT = 3600
@@ -28,7 +29,7 @@ def detector_state(detector: Detector) -> dict[str, Any]:
     """Everything that decides a detector's events, so that no later default can change them."""
     return {
         "hop": HOP,
-        **{name: getattr(detector, name) for name in (*_PLAIN, "resting", "influence")},
+        **{name: getattr(detector, name) for name in (*_PLAIN, *_TYPES, "resting", "influence")},
         **{name: asdict(getattr(detector, name)) for name in _PARTS},
         "estimator": estimator_state(detector.classifier.estimator),
         "centre": detector.classifier.centre,
@@ -39,7 +40,8 @@ def detector_state(detector: Detector) -> dict[str, Any]:
 def restore_detector(state: dict[str, Any]) -> Detector:
     """Check and rebuild what `detector_state` gave."""
     try:
-        kinds = _PLAIN | _PARTS
+        kinds: dict[str, Any] = _PLAIN | _TYPES | _PARTS
+        state = dict.fromkeys(_TYPES, ()) | state
         fields: dict[str, Any] = {
             name: TypeAdapter(kind).validate_python(state[name]) for name, kind in kinds.items()
         }

@@ -51,7 +51,8 @@ def read_event_study(study: Study, label: str | None = None, n_jobs: int | None 
         local=True,
         label="Sliding windows",
     )
-    return EventStudy(label, recipe, tuple(recordings), study.simulated)
+    types = study.rules.unclear, study.rules.also_positive
+    return EventStudy(label, recipe, tuple(recordings), study.simulated, *types)
 
 
 def _read(row: ManifestRow, study: Study, recipe: WindowRecipe) -> ScoredRecording:

@@ -72,6 +72,8 @@ def train_detector(
         resting=np.zeros_like(between) if study.recipe.baseline else between,
         influence=linear_weights(X, classifier(X)),
         simulated=study.simulated,
+        unclear=study.unclear,
+        also_positive=study.also_positive,
     )
 
 

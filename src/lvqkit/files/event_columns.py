@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lvqkit.files.event_times import DAY, TimeBase, Times, read_times
+from lvqkit.files.event_sessions import SESSION_NAMES, read_dates, read_sessions
+from lvqkit.files.event_times import DAY, TimeBase, Times, dates_in_front, read_times
 from lvqkit.files.names import listed, name_key
 from lvqkit.files.signals import events_frame
 from lvqkit.files.tables import FILE_NAMES, SUBJECT_NAMES, Table, read_table
@@ -39,6 +40,15 @@ _ROUNDING_SECONDS = 1.0
 class _TimeColumn(NamedTuple):
     position: int
     unit: str
+
+
+class EventColumns(NamedTuple):
+    """A sheet's events, what their onsets count from, and the headings that name no unit."""
+
+    events: pd.DataFrame
+    base: TimeBase
+    unitless: dict[str, str]
+    notes: list[str]
 
 
 def _find_times(table: Table, names: tuple[str, ...]) -> _TimeColumn | None:
@@ -119,7 +129,7 @@ def _types(table: Table) -> list[str]:
 
 def _refuse_unnamed_types(table: Table) -> None:
     """Events without types all count, which is wrong if another column sorts them into kinds."""
-    whose = {table.find(*names) for names in _OPTIONAL.values()}
+    whose = {table.find(*names) for names in (*_OPTIONAL.values(), SESSION_NAMES)}
     for column, name in enumerate(table.names):
         words = [text for text in table.texts(column) if text[:1].isalpha() and text != "n/a"]
         sorts_rows = 2 * len(words) > len(table) and 1 < len(set(words)) < len(words)
@@ -130,8 +140,8 @@ def _refuse_unnamed_types(table: Table) -> None:
             )
 
 
-def read_event_columns(path: Path) -> tuple[pd.DataFrame, TimeBase, list[str]]:
-    """Return a sheet's events, what their onsets count from, and notes."""
+def read_event_columns(path: Path) -> EventColumns:
+    """Read a table of events."""
     timed = [name + suffix for name in (*_ONSET, *_DURATION, *_END) for suffix in _UNIT_SUFFIXES]
     optional = [name for names in _OPTIONAL.values() for name in names]
     named = {name_key(name) for name in (*_TYPE, *optional)}
@@ -150,7 +160,18 @@ def read_event_columns(path: Path) -> tuple[pd.DataFrame, TimeBase, list[str]]:
         if column is not None and any(table.texts(column)):
             events[name] = table.categories(column)
     untimed = np.isnan(onsets.seconds)
+    if "file" not in events:
+        if sessions := read_sessions(table):
+            events["session"] = sessions
+        if dates := read_dates(table, dates_in_front(table, onset.position)):
+            events["date"] = dates
     if untimed.any():
         rows = listed(table.rows[untimed]).replace("'", "")
         notes.append(f"{path.name}: events without an onset are left out (row {rows})")
-    return events[~untimed], onsets.base, notes
+    columns = {"onset": onset, "duration": _find_times(table, _DURATION)}
+    unitless = {
+        role: table.names[column.position]
+        for role, column in columns.items()
+        if column and not column.unit and read_times(table, *column).base == "elapsed"
+    }
+    return EventColumns(events[~untimed], onsets.base, unitless, notes)

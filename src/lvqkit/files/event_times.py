@@ -81,6 +81,13 @@ def read_times(table: Table, column: int, unit: str) -> Times:
     return Times(seconds, base)
 
 
+def dates_in_front(table: Table, column: int) -> list[str]:
+    """Read the date that stands before each time, or ''."""
+    texts = table.texts(column) if table.columns[column].dtype == object else [""] * len(table)
+    matches = map(_TIME.fullmatch, texts)
+    return [(match["date"] or "").rstrip(", T") if match else "" for match in matches]
+
+
 def count_inside(onsets: NDArray[np.float64], durations: NDArray[np.float64], end: float) -> int:
     """Count the events that touch a recording of `end` seconds."""
     return int(((onsets < end) & (onsets + durations >= 0)).sum())

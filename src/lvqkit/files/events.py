@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import NoReturn
 
 import edfio
 import numpy as np
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 
 from lvqkit.files.edf import EdfRecording, is_edf
 from lvqkit.files.event_columns import UNTYPED, read_event_columns
+from lvqkit.files.event_sessions import mixes_dates, sessions_of
 from lvqkit.files.event_times import (
     DAY,
     TimeBase,
@@ -56,6 +58,7 @@ class EventSheet:
     base: TimeBase = "elapsed"
     start_time: datetime.time | None = None  # of an EDF+ file, from which its onsets count
     notes: list[str] = field(default_factory=list)
+    unitless: dict[str, str] = field(default_factory=dict)  # headings of times, taken as seconds
 
     @property
     def key(self) -> str | None:
@@ -63,6 +66,26 @@ class EventSheet:
         return next((name for name in ("file", "subject") if name in self.events), None)
 
     def _rows_of(self, file: str | None, subject: str | None) -> NDArray[np.bool_]:
+        rows = self._rows_by_key(file, subject)
+        if "session" not in self.events:
+            return rows
+        sessions = self.events["session"]
+        named = sessions_of(file or "", list(sessions.unique()))
+        if named is not None:
+            return rows & sessions.isin(named).to_numpy()
+        if sessions[rows].nunique() > 1:
+            self._refuse_mixture("sessions", sessions[rows], subject)
+        return rows
+
+    def _refuse_mixture(self, kind: str, values: pd.Series, subject: str | None) -> NoReturn:
+        whose = f" of {subject!r}" if subject and self.key else ""
+        raise InputError(
+            f"{self.path}: the events{whose} are from several {kind} "
+            f"({listed(filter(None, values.unique()), 4)}), and nothing tells which are this "
+            "recording's. Add a column 'file' that names each event's recording."
+        )
+
+    def _rows_by_key(self, file: str | None, subject: str | None) -> NDArray[np.bool_]:
         rows = np.ones(len(self.events), dtype=bool)
         if self.key is None:
             return rows
@@ -96,7 +119,8 @@ class EventSheet:
             (claims > 1, "several recordings. Name each one's path in a column 'file'"),
         ):
             if wrong.any():
-                names = listed(self.events[self.key][wrong].unique())
+                whose = self.events.filter([self.key, "session"])[wrong].drop_duplicates()
+                names = listed(map(", ".join, whose.to_numpy()))
                 raise InputError(f"{self.path}: the {self.key} {names} matches {problem}.")
 
     def select(
@@ -110,11 +134,10 @@ class EventSheet:
         if (
             file is None
             and recording is not None
-            and self.events.get("file", pd.Series()).nunique() > 1
+            and (self.key != "file" or self.events["file"].nunique() > 1)
         ):
             file = recording.name
         events = self.events[self._rows_of(file, subject)]
-        events = events.drop(columns=["file", "subject"], errors="ignore")
         notes = list(self.notes)
         start_time = recording.start_time if recording else None
         end = recording.duration if recording else 0.0
@@ -145,6 +168,9 @@ class EventSheet:
             if outside:
                 notes.append(f"{outside} of {len(events)} events lie outside the recording")
         events = events.assign(onset=onsets).sort_values(EVENT_COLUMNS, ignore_index=True)
+        if "date" in events and mixes_dates(events, start_time):
+            self._refuse_mixture("dates", events["date"], subject)
+        events = events.drop(columns=["file", "subject", "session", "date"], errors="ignore")
         events.attrs["notes"] = notes
         return events
 
@@ -172,8 +198,8 @@ def read_event_sheet(path: str | os.PathLike[str]) -> EventSheet:
     elif path.name.lower().endswith(MNE_SUFFIXES):
         sheet = EventSheet(path, open_with_mne(path).annotations)
     else:
-        events, base, notes = read_event_columns(path)
-        sheet = EventSheet(path, events, base, notes=notes)
+        events, base, unitless, notes = read_event_columns(path)
+        sheet = EventSheet(path, events, base, notes=notes, unitless=unitless)
     _unify_types(sheet)
     return sheet
 

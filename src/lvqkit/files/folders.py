@@ -85,9 +85,7 @@ def find_files(folder: Path) -> Found:
                 recording = EdfRecording(path) if is_edf else open_recording(path)
                 if recording.signals:
                     found.recordings[within] = recording.signals
-                    found.annotation_types[within] = list(
-                        recording.annotations["trial_type"].unique()
-                    )
+                    found.annotation_types[within] = list(recording.annotations["trial_type"])
                 else:
                     kind = "events"
             elif name.removesuffix(".gz").endswith(_TABLE_SUFFIXES):

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from difflib import SequenceMatcher
 from functools import lru_cache
 
 _WHOLE_NUMBER = re.compile(r"\+?0*(\d+?)(?:[.,]0*)?")
@@ -20,6 +21,22 @@ def name_key(name: str) -> str:
     key = "".join(folded.replace("_", " ").split()).rstrip(".") or folded
     number = _WHOLE_NUMBER.fullmatch(key)
     return number[1] if number else key
+
+
+def near_miss(name: str, known: Iterable[str]) -> str | None:
+    """Return the first known name of which this may be a misspelling; numbers must be equal.
+
+    >>> near_miss("Microslep", ["blink", "microsleep"]), near_miss("stage 2", ["stage 1"])
+    ('microsleep', None)
+    """
+    key = name_key(name)
+    for other in known:
+        wanted = name_key(other)
+        numbers = [re.findall(r"\d+", text) for text in (key, wanted)]
+        alike = sorted(key) == sorted(wanted) or SequenceMatcher(None, key, wanted).ratio() >= 0.8
+        if alike and key != wanted and (numbers[0] == numbers[1] or not all(numbers)):
+            return other
+    return None
 
 
 def split_unit(heading: str) -> tuple[str, str]:

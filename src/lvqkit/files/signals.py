@@ -137,8 +137,9 @@ class Recording(ABC):
             found = f"the unknown unit {signal.unit!r}" if signal.unit else "no unit"
             setting = f", and the setting {unit!r} is unknown too" if unit else ""
             raise InputError(
-                f"{self.name}: channel {signal.label!r} has {found}{setting}. Give the study's "
-                '`unit` setting, such as unit = "uV" (or V, mV, N, Nm, m, cm, mm).'
+                f"{self.name}: channel {signal.label!r} has {found}{setting}. Name it (uV, "
+                "mV, V, N, Nm, m, cm or mm) with --unit for `predict` and `detect`, or else in "
+                "the study's `unit` setting."
             )
         base, factor = conversion
         limits = signal.limits and (signal.limits[0] * factor, signal.limits[1] * factor)

@@ -67,6 +67,12 @@ def _blocks(frame: pd.DataFrame, separator: bytes, missing: bytes) -> Iterator[b
         yield b"\n".join(map(separator.join, zip(*pieces, strict=True))) + b"\n"
 
 
+def check_table_name(path: Path) -> None:
+    """Refuse a name that promises a workbook."""
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{path}: tables are written as text. End the name in .csv or .tsv.")
+
+
 def write_table(
     frame: pd.DataFrame,
     path: str | os.PathLike[str] | None = None,
@@ -87,8 +93,7 @@ def write_table(
     blocks = _blocks(frame, separator.encode(), missing.encode())
     if path is None:
         return b"".join(blocks)
-    if suffixes[-1:] in ([".xlsx"], [".xls"], [".ods"]):
-        raise InputError(f"{path}: tables are written as text. End the name in .csv or .tsv.")
+    check_table_name(Path(path))
     with atomic_path(Path(path)) as temporary:
         gzipped = suffixes[-1:] == [".gz"]
         with gzip.open(temporary, "wb", 1) if gzipped else temporary.open("wb") as file:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
@@ -35,7 +35,8 @@ def show_progress(enabled: bool = True) -> Iterator[None]:
         speed_estimate_period=3600,
         disable=not (console.is_terminal or console.is_jupyter),
     )
-    with _using(display), display:
+    # Older releases of rich print an empty line when a display ends, even a disabled one.
+    with _using(display), nullcontext() if display.disable else display:
         yield
 
 

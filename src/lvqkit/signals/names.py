@@ -22,6 +22,11 @@ def feature_name(channel: str, centre: float, feature_set: str = "") -> str:
     return f"{name}_{feature_set}" if feature_set else name
 
 
+def is_band_power(name: str) -> bool:
+    """Whether a name is of the form that `feature_name` gives."""
+    return bool(_SPECTRAL_NAME.fullmatch(name))
+
+
 @dataclass(frozen=True)
 class SpectralLayout:
     """Where each feature of a table lies. Every array has one entry per feature.

@@ -53,7 +53,8 @@ def assemble(study: Study, found: list[Surveyed]) -> StudyFeatures:
     parts = [one.features for one in found if one.features]
     counts = [len(part.X) for part in parts]
     left_out = sum((part.left_out for part in parts), Counter[str]())
-    if not sum(counts) and not study.has_events:
+    has_no_events = study.has_events and not any(len(f.events.positive) for f in found if f.events)
+    if not sum(counts) and not has_no_events:
         reasons = describe_left_out(left_out) or "the recordings are shorter than a segment"
         refuse([f"{study.path}: no segment is usable ({reasons})."])
     labels = _one_spelling(np.concatenate([part.labels for part in parts]))

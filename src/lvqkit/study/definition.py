@@ -99,7 +99,10 @@ def load_study(path: str | os.PathLike[str]) -> Study:
 
 def read_study(path: Path) -> tuple[Study, list[str]]:
     """The study, and those of its problems that still let its recordings be examined."""
-    path = path / "study.toml" if path.is_dir() else path
+    if path.is_dir():
+        folder, path = path, path / "study.toml"
+        if not path.exists():
+            raise InputError(f"{folder} holds no study.toml. Draft one with: lvqkit init {folder}")
     settings = _read_settings(path)
     manifest = path.parent / settings.recordings.replace("\\", "/")
     rows = read_manifest(manifest, need_classes=False)

@@ -8,10 +8,12 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
+from lvqkit.files.event_units import check_time_units
 from lvqkit.files.events import UNTYPED, EventSheet
 from lvqkit.files.names import name_key
 from lvqkit.files.recordings import Recording
 from lvqkit.signals.spans import Spans, join_overlaps, no_spans, overlaps, remainder
+from lvqkit.study.event_types import Role, role_of
 from lvqkit.study.settings import EventRules
 
 Scoring = tuple[Spans, Sequence[str]]
@@ -30,7 +32,7 @@ class ScoredEvents:
     unclear : time that is neither event nor counter-example: unclear or disputed.
     other : events of further types, from which counter-examples keep their distance.
     left_out : how many of the scorers' entries do not count, by reason.
-    types : every event type that was found.
+    types : how many of the scorers' entries have each type.
     notes : what a user should know.
     """
 
@@ -38,7 +40,7 @@ class ScoredEvents:
     unclear: Spans = field(default_factory=no_spans)
     other: Spans = field(default_factory=no_spans)
     left_out: Counter[str] = field(default_factory=Counter)
-    types: tuple[str, ...] = ()
+    types: Counter[str] = field(default_factory=Counter)
     notes: tuple[str, ...] = ()
 
     @property
@@ -62,6 +64,9 @@ def read_scored_events(
     for sheet in sheets:
         rows = sheet.select(recording, file=file, subject=subject)
         notes += rows.attrs["notes"]
+        roles = {kind: role_of(kind, rules, positive) for kind in rows["trial_type"].unique()}
+        for own in _by_scorer(rows[rows["trial_type"].map(roles) == Role.COUNTS], sheet):
+            check_time_units(sheet, own, recording.duration)
         inside = (rows["onset"] <= recording.duration) & (rows["onset"] + rows["duration"] >= 0)
         n_outside += int((~inside).sum())
         for own in _by_scorer(rows[inside], sheet):
@@ -85,9 +90,6 @@ def apply_rules(
     scorings: Sequence[Scoring], rules: EventRules, positive: str | None
 ) -> ScoredEvents:
     """Sort each scorer's events by type, and keep the cases on which all scorers agree."""
-    ignored = set(map(name_key, (*rules.ignore, rules.negative)))
-    doubtful = set(map(name_key, rules.unclear))
-    wanted = {name_key(t) for t in (positive, *rules.also_positive) if t}
     classes: dict[str, list[Spans]] = {}
     spellings: dict[str, str] = {}
     unclear, other = [], []
@@ -97,14 +99,14 @@ def apply_rules(
             [(positive or kind) if kind == UNTYPED else kind for kind in types], dtype=object
         )
         for kind in dict.fromkeys(kinds):
-            found, key = spans[kinds == kind], name_key(kind)
-            if key in doubtful:
+            found, role = spans[kinds == kind], role_of(kind, rules, positive)
+            if role is Role.UNCLEAR:
                 unclear.append(found)
-            elif key in wanted or (positive is None and key not in ignored):
-                name = positive or spellings.setdefault(key, kind)
+            elif role is Role.COUNTS:
+                name = positive or spellings.setdefault(name_key(kind), kind)
                 lists = classes.setdefault(name, [no_spans() for _ in scorings])
                 lists[scorer] = join_overlaps(lists[scorer], found)
-            elif key not in ignored:
+            elif role is Role.OTHER:
                 other.append(found)
     n_unclear, n_disputed, by_class = sum(map(len, unclear)), 0, {}
     for name, lists in classes.items():
@@ -113,7 +115,7 @@ def apply_rules(
             n_disputed += int((~overlaps(_widened(spans), agreed, closed=True)).sum())
             unclear.append(_without(spans, agreed))
     left_out = +Counter({"unclear event": n_unclear, "scorers disagree": n_disputed})
-    found_types = tuple(dict.fromkeys(kind for _, types in scorings for kind in types))
+    found_types = Counter(kind for _, types in scorings for kind in types)
     return ScoredEvents(by_class, join_overlaps(*unclear), _sorted(*other), left_out, found_types)
 
 

@@ -1,5 +1,6 @@
 """Go through a study's recordings, collecting their features and all of their problems."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from lvqkit.runtime.parallel import run_tasks
 from lvqkit.signals.spans import join_overlaps, no_spans, overlaps
 from lvqkit.study.cache import trim_cache
 from lvqkit.study.definition import Study
+from lvqkit.study.event_types import join_spellings, misspelt_types
 from lvqkit.study.extraction import Extracted, extract, place_throughout, subtract_baseline
 from lvqkit.study.reading import read_segments
 from lvqkit.study.scoring import ScoredEvents
@@ -81,7 +83,7 @@ def survey(
     )
     trim_cache()
     problems += [problem for one in found for problem in one.problems]
-    problems += [*_copies(study, found), *_absent_events(study, found)]
+    problems += [*_copies(study, found), *_type_problems(study, found)]
     return found, list(dict.fromkeys(problems))
 
 
@@ -172,12 +174,19 @@ def _copies(study: Study, found: list[Surveyed]) -> Iterator[str]:
             )
 
 
-def _absent_events(study: Study, found: list[Surveyed]) -> Iterator[str]:
+def count_types(found: list[Surveyed]) -> dict[str, int]:
+    """How many of the scorers' entries within the recordings have each type."""
+    return join_spellings(sum((one.events.types for one in found if one.events), Counter[str]()))
+
+
+def _type_problems(study: Study, found: list[Surveyed]) -> Iterator[str]:
     scored = [one.events for one in found if one.events]
-    types = dict.fromkeys(kind for events in scored for kind in events.types)
+    types = count_types(found)
     none_positive = len(scored) == len(found) and not any(events.by_class for events in scored)
     if study.positive and types and none_positive:
         yield (
             f"{study.path}: no event has the type {study.positive!r}. The types are "
             f"{listed(types)}; set 'positive' to one of them."
         )
+    else:
+        yield from misspelt_types(types, study.rules, study.positive)

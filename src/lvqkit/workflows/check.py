@@ -10,7 +10,8 @@ from lvqkit.runtime.errors import InputError
 from lvqkit.study import Study
 from lvqkit.study.building import assemble
 from lvqkit.study.definition import read_study
-from lvqkit.study.survey import Surveyed, survey
+from lvqkit.study.event_types import Role, role_of, unused_names
+from lvqkit.study.survey import Surveyed, count_types, survey
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +19,8 @@ class StudyCheck:
     """The findings for each recording, and for the study.
 
     `problems` stop other commands and `notes` do not. `classes` counts the usable segments by
-    label, and `left_out` the others by reason.
+    label, and `left_out` the others by reason. `event_types` holds each type with its count
+    and its role.
     """
 
     study: Study
@@ -27,6 +29,7 @@ class StudyCheck:
     left_out: Counter[str]
     notes: list[str]
     problems: list[str]
+    event_types: list[tuple[str, int, Role]]
 
 
 def check(study: str | os.PathLike[str], n_jobs: int | None = -1) -> StudyCheck:
@@ -50,4 +53,8 @@ def check(study: str | os.PathLike[str], n_jobs: int | None = -1) -> StudyCheck:
         )
     classes = Counter(label for part in parts for label in part.labels.tolist())
     left_out = sum((part.left_out for part in parts), Counter[str]())
-    return StudyCheck(loaded, found, classes, left_out, notes, problems)
+    counts = count_types(found)
+    if all(one.events for one in found):
+        notes = [*notes, *unused_names(counts, loaded.rules)]
+    types = [(kind, n, role_of(kind, loaded.rules, loaded.positive)) for kind, n in counts.items()]
+    return StudyCheck(loaded, found, classes, left_out, notes, problems, types)

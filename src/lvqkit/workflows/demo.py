@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lvqkit.datasets import simulate_balance, simulate_driving
-from lvqkit.runtime.errors import InputError
-from lvqkit.runtime.output import OutputFolder, atomic_path
+from lvqkit.runtime.output import Ledger, OutputFolder
 from lvqkit.runtime.progress import say
 from lvqkit.workflows.compare import CompareRun, compare
 from lvqkit.workflows.detect import detect
@@ -79,35 +76,21 @@ class _Record:
     def __init__(self, folder: Path) -> None:
         OutputFolder(folder, "demo", names=())  # refuses a place that cannot be written
         self._folder = folder
-        self._digests: dict[str, str] = {}
-        with suppress(FileNotFoundError, ValueError, TypeError):
-            self._digests = dict(json.loads((folder / _RECORD).read_bytes()))
-        reports = [f"{name}/report.html" for name in ("driving-results", "balance-results")]
-        for name in (*self._digests, *reports, "detection/report.html", "driving.lvq"):
-            if (folder / name).exists() and _digest(folder / name) != self._digests.get(name):
-                raise InputError(
-                    f"{folder / name} is not as the demo left it, and would be lost. "
-                    "Move it, or choose another folder with --out."
-                )
+        self._ledger = Ledger(folder, "demo", _RECORD)
+        pages = (f"{n}/report.html" for n in ("driving-results", "balance-results", "detection"))
+        self._ledger.refuse_loss([*self._ledger.names, *pages, "driving.lvq"])
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
         """Give a step its file or folder, and note the files that it adds or replaces."""
         path = self._folder / name
-        others = self._files(path) - self._digests.keys()
+        others = self._files(path) - set(self._ledger.names)
         try:
             yield path
         finally:
-            own = self._files(path) - others
-            self._digests |= {file: _digest(self._folder / file) for file in own}
-            with atomic_path(self._folder / _RECORD) as draft:
-                draft.write_text(json.dumps(self._digests, indent=1, sort_keys=True))
+            self._ledger.record(sorted(self._files(path) - others))
 
     def _files(self, path: Path) -> set[str]:
         files = (file for file in (path, *path.rglob("*")) if file.is_file())
         names = (file.relative_to(self._folder).as_posix() for file in files)
         return {name for name in names if "/." not in name}
-
-
-def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()

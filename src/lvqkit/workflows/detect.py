@@ -66,7 +66,7 @@ def detect(
     names = [path.name for path in paths]
     if len(set(names)) < len(set(whole)):
         names = [os.path.relpath(path, os.path.commonpath(whole)) for path in whole]
-    output = DetectionOutput(Path(out), names, [Path(model), *paths])
+    output = DetectionOutput(Path(out), names, Path(model), detector, paths)
     outcomes = run_tasks(
         _detect_one,
         paths,
@@ -97,7 +97,6 @@ def detect(
     return output.publish(
         detections,
         page=page,
-        simulated=detector.simulated,
         start_times=[recording.start_time for recording in opened],
         read_signals=read_signals,
         notes=notes,
@@ -126,7 +125,7 @@ def detect_live(
     when it has ended. The files are renewed at each event, so that a crash loses none.
     """
     detector, name = _load(model, baseline), "live"
-    output = DetectionOutput(Path(out), [name], [Path(model)])
+    output = DetectionOutput(Path(out), [name], Path(model), detector)
     if output.event_files[name].exists():
         raise InputError(
             f"{output.event_files[name]} exists, and a live run cannot be repeated. "
@@ -141,7 +140,10 @@ def detect_live(
     for lost, chunk in signal:
         ended = (running.skip(lost) if lost else []) + running.push(chunk)
         if ended:
-            output.publish([running.so_far(name)], page=False)
+            try:
+                output.publish([running.so_far(name)], page=False)
+            except InputError as error:  # a file that was edited meanwhile must not end the run
+                say(f"The files are not renewed. {error}")
         for event in ended:
             if event.onset != announced:  # it began and ended within one chunk
                 on_onset(event.onset)
@@ -151,9 +153,9 @@ def detect_live(
             on_onset(announced := running.ongoing)
         if duration is not None and running.seconds >= duration:
             break
-    found = _scored(running.finish(name))
+    found = _scored(running.finish(name), detector)
     notes = [signal.ending] if signal.ending else []
-    run = output.publish([found], page=page, simulated=detector.simulated, notes=notes)
+    run = output.publish([found], page=page, notes=notes)
     for event in found.events[reported:]:
         on_event(event)
     return run
@@ -164,11 +166,24 @@ def _load(model: str | Path, baseline: Span | None) -> Detector:
     return detector if baseline is None else detector.with_baseline(baseline)
 
 
-def _scored(found: Detections) -> Detections:
-    if not found.scored_seconds:
+def _check_length(name: str, duration: float, detector: Detector) -> None:
+    start, stop = detector.recipe.baseline or (0, 0)
+    if stop and start < detector.window and duration < stop + detector.window:
         raise InputError(
-            f"{found.name}: nothing could be scored. Its {found.duration:g} s are flat, clipped, "
-            "missing, part of the baseline or shorter than a window."
+            f"{name} lasts {duration:g} s, which leaves nothing to score after the baseline, "
+            f"{start:g} to {stop:g} s. Name a shorter one with --baseline START,STOP."
+        )
+    if duration < detector.window:
+        raise InputError(f"{name} lasts {duration:g} s, less than the detector's window.")
+
+
+def _scored(found: Detections, detector: Detector) -> Detections:
+    if not found.scored_seconds:
+        _check_length(found.name, found.duration, detector)
+        beyond = " outside the baseline" if found.baseline else ""
+        raise InputError(
+            f"{found.name}: nothing could be scored. At every moment{beyond}, a channel is flat, "
+            "clipped or missing."
         )
     return found
 
@@ -178,7 +193,9 @@ def _detect_one(
 ) -> tuple[Recording, Detections] | str:
     try:
         recording = open_recording(path, rate or detector.recipe.rate)
-        return recording, _scored(detect_events(detector, recording, unit=unit))
+        _check_length(path.name, recording.duration, detector)
+        found = _scored(detect_events(detector, recording, unit=unit), detector)
+        return recording, replace(found, fingerprint=recording.fingerprint(samples_only=True))
     except InputError as error:
         return str(error) if path.name in str(error) else f"{path}: {error}"
     except OSError as error:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from lvqkit.detection.outputs import detection_files, file_names, summary_row
+from lvqkit.detection.detector import Detector
+from lvqkit.detection.outputs import detection_files, file_names, read_description, summary_row
 from lvqkit.detection.results import Detections
 from lvqkit.files.table_writing import write_table
 from lvqkit.runtime.errors import InputError
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from lvqkit.report.detection import SignalReader
 
 _EVENT_SUFFIXES = (".tsv", ".csv", ".edf")
+_ENDING = "_detected.tsv"
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,19 @@ class DetectionRun:
 class DetectionOutput:
     """The files of a run: beside `out` if that names an events file, else in that folder.
 
-    Make it before the work. It refuses to replace an input, or a file that it did not write.
+    Make it before the work. It refuses to replace an input, a file that it did not write, or one
+    that has been changed. A folder collects the results of many runs.
     """
 
-    def __init__(self, out: Path, names: Sequence[str], inputs: Sequence[Path]) -> None:
+    def __init__(
+        self,
+        out: Path,
+        names: Sequence[str],
+        model: Path,
+        detector: Detector,
+        inputs: Sequence[Path] = (),
+    ) -> None:
+        self._model, self._detector = model.name, detector
         if out.suffix.lower() in _EVENT_SUFFIXES and not out.is_dir():
             if len(names) > 1:
                 raise InputError(f"{len(names)} recordings need a folder for --out, not {out}.")
@@ -52,24 +64,24 @@ class DetectionOutput:
             raise InputError(f"--out takes a .tsv, .csv or .edf file, or a folder; got {out}.")
         else:
             stems = ("_".join(Path(name).with_suffix("").parts) for name in names)
-            path, self._prefix, files = out, "", [f"{stem}_detected.tsv" for stem in stems]
+            path, self._prefix, files = out, "", [stem + _ENDING for stem in stems]
         if len({file.casefold() for file in files}) < len(names):
             raise InputError("A recording is given twice, or two differ only in their ending.")
         self.event_files = {name: path / file for name, file in zip(names, files, strict=True)}
-        self._summary, self._report = f"{self._prefix}summary.csv", f"{self._prefix}report.html"
-        written = [*(n for file in files for n in file_names(file)), self._summary, self._report]
+        self._summary = f"{self._prefix}summary.csv"
+        written = [*(n for file in files for n in file_names(file)), self._summary]
+        written.append(f"{self._prefix}report.html")
         for name in written:
-            check_output_file(path / name, inputs)
+            check_output_file(path / name, [model, *inputs])
         # Runs that write different event files into one folder leave each other's files alone.
         command = f"detect --out {out.name}" if self._prefix else "detect"
-        self._folder = OutputFolder(path, command, written)
+        self._folder = OutputFolder(path, command, written, adding=not self._prefix)
 
     def publish(
         self,
         detections: Sequence[Detections],
         *,
         page: bool,
-        simulated: bool = False,
         start_times: Sequence[datetime.time | None] = (None,),
         read_signals: SignalReader | None = None,
         notes: Sequence[str] = (),
@@ -80,17 +92,36 @@ class DetectionOutput:
         files: dict[str, bytes] = {}
         paths = [self.event_files[found.name] for found in detections]
         for found, path, start_time in zip(detections, paths, start_times, strict=True):
-            files |= detection_files(found, path.name, start_time)
-        rows = [summary_row(found) for found in detections]
+            self._refuse_namesake(found, path)
+            files |= detection_files(found, path.name, self._detector, self._model, start_time)
+        folder = self._folder.path
+        earlier = [] if self._prefix else self._folder.earlier()
+        others = [folder / n for n in earlier if n.endswith(_ENDING) and n not in files]
+        rows = [known.summary for known in map(read_description, others) if known]
+        rows += [summary_row(found, self._model) for found in detections]
         rows += [{"recording": name, "problem": problem} for name, problem in problems.items()]
         files[self._summary] = write_table(pd.DataFrame(rows, dtype=object))
+        prefix = self._prefix
+        if others:  # whose page must stay too
+            prefixes = (f"run{number}_" if number > 1 else "" for number in count(1))
+            prefix = next(p for p in prefixes if not (folder / f"{p}report.html").exists())
         if page:
             from lvqkit.report.detection import detection_report
 
-            remarks = [*problems.values(), *notes]
+            remarks, simulated = [*problems.values(), *notes], self._detector.simulated
             drawn = detection_report(detections, read_signals, simulated=simulated, notes=remarks)
-            files |= {self._prefix + name: content for name, content in drawn.items()}
-        self._folder.publish(files)
-        folder = self._folder.path
-        report = folder / self._report if page else None
+            files |= {prefix + name: content for name, content in drawn.items()}
+        self._folder.publish(files, keep_earlier=bool(others))
+        if others:
+            notes = [*notes, f"Earlier results in {folder} stay, and {self._summary} lists all."]
+        report = folder / f"{prefix}report.html" if page else None
         return DetectionRun(detections, paths, folder / self._summary, report, notes, problems)
+
+    def _refuse_namesake(self, found: Detections, path: Path) -> None:
+        """In a folder the user does not choose the files' names, and `night.edf` may recur."""
+        known = None if self._prefix or not path.exists() else read_description(path)
+        if known and known.fingerprint != found.fingerprint:
+            raise InputError(
+                f"{path} holds the events of another recording named like {found.name}, and "
+                "would be lost. Rename the recording, or choose another folder for --out."
+            )

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from lvqkit.files.table_writing import write_table
-from lvqkit.runtime.output import check_output_file
+from lvqkit.files.table_output import TableOutput
+from lvqkit.signals.names import is_band_power
+from lvqkit.signals.sway import SWAY_MEASURES
 from lvqkit.study import StudyFeatures, build_features, load_study
 
 
@@ -19,11 +20,18 @@ def features(
     in time, a last column `duration` lets validation keep them on one side of a split.
     """
     loaded = load_study(study)
-    path = check_output_file(Path(out), loaded.files)
+    output = TableOutput(Path(out), "features", _is_own_header, loaded.files)
     built = build_features(loaded, n_jobs)
     frame = built.table.to_frame()
     steps = frame.groupby("file")["onset"].diff().to_numpy()
     if built.segment_length and np.any(steps < built.segment_length - 1e-6):
         frame["duration"] = built.segment_length
-    write_table(frame, path)
+    output.write(frame)
     return built
+
+
+def _is_own_header(header: list[str]) -> bool:
+    others = [name for name in header if not is_band_power(name) and name not in SWAY_MEASURES]
+    has_features = len(others) < len(header)
+    rest = others[3:] in ([], ["label"], ["duration"], ["label", "duration"])
+    return header[:3] == ["file", "subject", "onset"] and has_features and rest

@@ -1,6 +1,7 @@
 """`lvqkit init`: draft a study file and a manifest from the files in a folder."""
 
 import json
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,17 +17,23 @@ from lvqkit.files.tables import read_table
 from lvqkit.files.units import to_base_unit
 from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.output import atomic_path
+from lvqkit.study.event_types import Role, join_spellings, misspelt_types, role_of
+from lvqkit.study.settings import EventRules
 
 _HIGHEST_BAND_EDGE = 35.5  # Hz, of the preset "microsleep"
 
 
 @dataclass(frozen=True)
 class Draft:
-    """The files that were written, the manifest's rows, and what is left for the user to do."""
+    """The files that were written, the manifest's rows, and what is left for the user to do.
+
+    `event_types` holds each type with its count, and its role in the draft.
+    """
 
     written: list[Path]
     manifest: pd.DataFrame
     to_do: list[str]
+    event_types: list[tuple[str, int, Role]]
 
 
 def init(folder: str | Path) -> Draft:
@@ -54,11 +61,18 @@ def init(folder: str | Path) -> Draft:
     else:
         files[manifest] = write_table(rows)
         to_do += rows_to_do
-    files[study] = _draft_study(found, classes, shared_sheet, "label" not in rows, to_do).encode()
+    counts, has_events = join_spellings(Counter(filter(None, classes))), "label" not in rows
+    likely = [kind for kind in counts if len(counts) == 1 or name_key(kind) == "microsleep"]
+    positive, rules = next(iter(likely), None), EventRules()
+    text = _draft_study(found, sorted(counts), positive, shared_sheet, has_events, to_do)
+    files[study] = text.encode()
+    types = counts if has_events else {}
+    to_do += misspelt_types(types, rules, positive)
     for path, content in files.items():
         with atomic_path(path) as draft:
             draft.write_bytes(content)
-    return Draft(list(files), rows, to_do)
+    roles = [(kind, count, role_of(kind, rules, positive)) for kind, count in types.items()]
+    return Draft(list(files), rows, to_do, roles)
 
 
 def _bids_groups(folder: Path, subjects: list[str]) -> list[str] | None:
@@ -74,7 +88,7 @@ def _bids_groups(folder: Path, subjects: list[str]) -> list[str] | None:
 def _draft_rows(
     folder: Path, found: Found, to_do: list[str]
 ) -> tuple[pd.DataFrame, list[str], Path | None]:
-    """Return the manifest, the classes or event types, and the sheet for the whole study."""
+    """Return the manifest, each label or event's type, and the sheet for the whole study."""
     paths = list(found.recordings)
     subjects = guess_subjects(paths)
     rows = pd.DataFrame({"file": [path.as_posix() for path in paths], "subject": subjects})
@@ -95,7 +109,7 @@ def _draft_rows(
         to_do.append(
             f"These files of events are not used; name them if they count: {listed(unused)}."
         )
-    types = [text for path in used for text in found.sheets[path].events["trial_type"].unique()]
+    types = [text for path in used for text in found.sheets[path].events["trial_type"]]
     if own:
         rows["events"] = [
             "|".join(sheet.as_posix() for sheet in own.get(path, [])) for path in paths
@@ -137,7 +151,12 @@ def _signals_named(found: Found, names: list[str]) -> list[Signal] | None:
 
 
 def _draft_study(
-    found: Found, classes: list[str], sheet: Path | None, has_events: bool, to_do: list[str]
+    found: Found,
+    classes: list[str],
+    positive: str | None,
+    sheet: Path | None,
+    has_events: bool,
+    to_do: list[str],
 ) -> str:
     montages = [[signal.label for signal in signals] for signals in found.recordings.values()]
     channels, tables = shared_channels(montages), []
@@ -154,16 +173,15 @@ def _draft_study(
         to_do.append("The recordings share no EEG or EOG channel; choose `channels` in study.toml.")
     lines = ['recordings = "recordings.csv"', f"channels = {_toml(channels)}"]
 
-    classes = sorted(filter(None, {name_key(text): text for text in classes}.values()))
-    likely = classes if len(classes) == 1 else [c for c in classes if name_key(c) == "microsleep"]
-    if likely:
-        lines.append(f"positive = {_toml(likely[0])}")
+    if positive:
+        lines.append(f"positive = {_toml(positive)}")
     else:
         choices = f"; one of {listed(classes, 20)}" if classes else ""
         lines.append(f'# positive = ""  # the class or event type to find{choices}')
         to_do.append(f"Set `positive` in study.toml to the class to find{choices}.")
     if not all(to_base_unit(signal.unit) for signal in signals):
-        lines.append('# unit = "uV"  # for the signals that state none')
+        example = "uV" if preset != "posturography" else "N" if tables else "cm"
+        lines.append(f'# unit = "{example}"  # for the signals that state none')
         to_do.append("Some signals state no unit; set `unit` in study.toml.")
     lines += ["", "[features]", f'preset = "{preset}"']
     if has_events:

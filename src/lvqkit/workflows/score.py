@@ -5,20 +5,23 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from lvqkit.detection.outputs import BASELINE, NOT_SCORABLE, read_description
-from lvqkit.detection.scoring import MIN_OVERLAP, EventScore, event_spans, score_events
+from lvqkit.detection.outputs import BASELINE, NOT_SCORABLE, Description, read_description
+from lvqkit.detection.scoring import FIGURES, MIN_OVERLAP, EventScore, event_spans, score_events
 from lvqkit.detection.spans import Spans, as_spans, covered_share, merge
-from lvqkit.files.events import UNTYPED, read_event_sheet
-from lvqkit.files.names import listed, name_key
+from lvqkit.files.event_units import check_time_units
+from lvqkit.files.events import UNTYPED, EventSheet, read_event_sheet
+from lvqkit.files.names import listed, name_key, near_miss
 from lvqkit.files.recordings import Recording, open_recording
-from lvqkit.files.table_writing import write_table
+from lvqkit.files.table_output import TableOutput
 from lvqkit.runtime.errors import InputError
-from lvqkit.runtime.output import check_output_file
+
+_LENGTH_TOLERANCE = 1.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ def score(
     out: str | Path | None = None,
     *,
     types: Sequence[str] | None = None,
-    unclear: Sequence[str] = ("unclear",),
+    unclear: Sequence[str] | None = None,
     scorers: Sequence[str] | None = None,
     recording: str | Path | None = None,
     subject: str | None = None,
@@ -52,8 +55,9 @@ def score(
     types : sequence of str, optional
         The event types that count, in both files. By default the detector's, or the only one.
         The events of a file without a column of types always count.
-    unclear : sequence of str
-        Types whose time is left out, whichever file has them.
+    unclear : sequence of str, optional
+        Types whose time is left out, whichever file has them. By default `unclear`, and those
+        of the detector's study.
     scorers : two str, optional
         Whose rows to take from `detected` and from `reference`, where they have a column `scorer`.
     recording, duration : optional
@@ -66,8 +70,14 @@ def score(
         Further seconds to leave out. A detector's baseline always is.
     """
     paths = Path(detected), Path(reference)
-    if out is not None:
-        check_output_file(out, [*paths, *filter(None, [recording])])
+    if folder := next(filter(Path.is_dir, paths), None):
+        example = next(iter(sorted(folder.glob("*_detected.tsv"))), folder / "events.tsv")
+        raise InputError(
+            f"{folder} is a folder, and `score` compares the events of one recording. Run it for "
+            f'each file of events, such as "{example}".'
+        )
+    inputs = [*paths, *filter(None, [recording])]
+    output = None if out is None else TableOutput(out, "score", _is_own_header, inputs)
     if not 0 < min_overlap <= 1:
         raise InputError(f"--min-overlap must be above 0 and at most 1; got {min_overlap:g}.")
     if duration is not None and not 0 < duration < np.inf:
@@ -75,15 +85,26 @@ def score(
     if scorers is not None and len(scorers) != 2:
         raise InputError(f"--scorers takes two names, as in A,B; got {listed(scorers)}.")
     source = None if recording is None else open_recording(recording)
-    tables = [_one_recording(path, source, subject) for path in paths]
+    descriptions = {path: known for path in paths if (known := read_description(path))}
+    _check_same_recording(descriptions, source)
+    described = list(descriptions.values())
+    sheets = list(map(read_event_sheet, paths))
+    tables = [_one_recording(sheet, source, subject) for sheet in sheets]
     notes = [note for table in tables for note in table.attrs["notes"]]
     tables = list(map(_one_scorer, tables, paths, scorers or (None, None)))
-    described = list(filter(None, map(read_description, paths)))
+    if unclear is None:
+        counted = set(map(name_key, types or ()))
+        usual = ["unclear", *(kind for known in described for kind in known.unclear)]
+        unclear = [kind for kind in usual if name_key(kind) not in counted]
+    elif absent := [kind for kind in unclear if not _is(pd.concat(tables), [kind]).any()]:
+        notes.append(f"No event has the type {listed(absent)}, which --unclear names.")
     set_aside = [NOT_SCORABLE, BASELINE, *unclear]
-    wanted = _wanted_types(tables, types, [known.label for known in described], set_aside)
+    wanted = _wanted_types(tables, types, described, set_aside)
     found, true = (_spans(table, wanted) for table in tables)
     for path, table in zip(paths, tables, strict=True):
         if others := Counter(table["trial_type"][~_is(table, [*wanted, *set_aside])]):
+            if not types:
+                _refuse_misspelt(path, others, wanted)
             notes.append(f"{path.name}: {others.total()} events of {listed(others)} do not count.")
 
     both = pd.concat(tables)
@@ -95,8 +116,11 @@ def score(
             f"The recording is taken to end with the last event, at {duration:g} s. For the true "
             "κ and false alarms per hour, give --duration or --recording."
         )
-    for path, spans in zip(paths, (found, true), strict=True):
-        notes += _check_inside(path, spans, duration)
+    outside = []
+    for sheet, table, spans in zip(sheets, tables, (found, true), strict=True):
+        outside.append(_count_outside(sheet.path, spans, duration))
+        if sheet.path not in descriptions:
+            check_time_units(sheet, table[_is(table, wanted)], duration)
     baselines = [known.baseline for known in described] + [_spans(both, [BASELINE])]
     result = score_events(
         found,
@@ -106,9 +130,47 @@ def score(
         excluded=merge(event_spans(_spans(both, unclear)), exclude, *baselines),
         min_overlap=min_overlap,
     )
-    if out is not None:
-        write_table(pd.DataFrame([result.figures()]), out)
+    for path, count in zip(paths, outside, strict=True):
+        notes += [f"{path.name}: {count} events outside the recording do not count."] * bool(count)
+    if unjudged := len(event_spans(true)) - outside[1] - result.n_reference:
+        notes.append(
+            f"{paths[1].name}: {unjudged} of {len(event_spans(true))} events do not count, as they "
+            "lie mostly in time that is left out, or past the end."
+        )
+    if output is not None:
+        output.write(pd.DataFrame([result.figures()]))
     return Agreement(result, tuple(dict.fromkeys(notes)))
+
+
+def _is_own_header(header: list[str]) -> bool:
+    return tuple(header) == FIGURES
+
+
+def _check_same_recording(descriptions: dict[Path, Description], source: Recording | None) -> None:
+    """Detections tell which recording they come from; those of a stream only its length."""
+    known = [(str(path), d.duration, d.fingerprint) for path, d in descriptions.items()]
+    if source is not None and known:
+        known.append((source.name, source.duration, source.fingerprint(samples_only=True)))
+    for (first, length, digest), (second, other_length, other) in combinations(known, 2):
+        if abs(length - other_length) > _LENGTH_TOLERANCE:
+            evidence = f"{length:g} s against {other_length:g} s"
+        elif digest and other and digest != other:
+            evidence = "the samples differ"
+        else:
+            continue
+        raise InputError(
+            f"{first} and {second} are not of the same recording ({evidence}). Name the "
+            "recording in which these events were detected, and its own events."
+        )
+
+
+def _refuse_misspelt(path: Path, others: Counter[str], wanted: Sequence[str]) -> None:
+    for kind in others:
+        if meant := near_miss(kind, [name for name in wanted if name != UNTYPED]):
+            raise InputError(
+                f"{path}: the type {kind!r} resembles {meant!r}, but would not count. Correct the "
+                "spelling, or name all types that count with --types."
+            )
 
 
 def _is(table: pd.DataFrame, names: Sequence[str], column: str = "trial_type") -> pd.Series:
@@ -120,8 +182,10 @@ def _spans(table: pd.DataFrame, types: Sequence[str]) -> Spans:
     return as_spans(np.column_stack([rows["onset"], rows["onset"] + rows["duration"]]))
 
 
-def _one_recording(path: Path, source: Recording | None, subject: str | None) -> pd.DataFrame:
-    sheet = read_event_sheet(path)
+def _one_recording(
+    sheet: EventSheet, source: Recording | None, subject: str | None
+) -> pd.DataFrame:
+    path = sheet.path
     owners = list(sheet.events[sheet.key].unique()) if sheet.key else []
     option, given = ("--recording", source) if sheet.key == "file" else ("--subject", subject)
     if len(owners) > 1 and given is None:
@@ -129,7 +193,8 @@ def _one_recording(path: Path, source: Recording | None, subject: str | None) ->
     events = sheet.select(source, subject=subject)
     if owners and events.empty:
         events.attrs["notes"].append(
-            f"{path.name} has no events for this {sheet.key}, only for {listed(owners)}."
+            f"{path.name} has no events for this {sheet.key}"
+            + (" and session." if "session" in sheet.events else f", only for {listed(owners)}.")
         )
     return events
 
@@ -149,9 +214,11 @@ def _one_scorer(table: pd.DataFrame, path: Path, scorer: str | None) -> pd.DataF
 def _wanted_types(
     tables: Sequence[pd.DataFrame],
     given: Sequence[str] | None,
-    labels: list[str],
+    described: Sequence[Description],
     set_aside: Sequence[str],
 ) -> list[str]:
+    labels = [known.label for known in described]
+    own = [labels[0], *described[0].also_positive] if described else []
     first, second = (
         {name_key(kind): kind for kind in table["trial_type"][~_is(table, [*set_aside, UNTYPED])]}
         for table in tables
@@ -163,18 +230,18 @@ def _wanted_types(
         if not any(name_key(kind) in (*present, UNTYPED) for kind in given):
             raise InputError(f"Neither file has events of the type {listed(given)}. {held}")
         return [*given, UNTYPED]
-    if labels and name_key(labels[0]) in second:
-        return [labels[0], UNTYPED]
+    if any(name_key(kind) in second for kind in own):
+        return [*own, UNTYPED]
     if len(present) > 1:
         raise InputError(f"{held} Name those that count with --types, as in --types a,b.")
     return [*present.values(), UNTYPED]
 
 
-def _check_inside(path: Path, spans: Spans, duration: float) -> list[str]:
+def _count_outside(path: Path, spans: Spans, duration: float) -> int:
     outside = int((covered_share(event_spans(spans), as_spans([(0, duration)])) == 0).sum())
     if outside and outside == len(event_spans(spans)):
         raise InputError(
             f"{path}: all {outside} events lie outside the recording's {duration:g} s. Check the "
             "time base: onsets are seconds from the first sample."
         )
-    return [f"{path.name}: {outside} events outside the recording do not count."] * bool(outside)
+    return outside
