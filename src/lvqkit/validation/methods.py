@@ -76,10 +76,10 @@ METHODS = {
     "rlvq": Method(_PROTOTYPES + "RLVQ", spaces.online),
     "dslvq": Method(_PROTOTYPES + "DSLVQ", spaces.windowed),
     "glvq": Method(_PROTOTYPES + "GLVQ", spaces.gradient),
-    "grlvq": Method(_PROTOTYPES + "GRLVQ", spaces.gradient),
+    "grlvq": Method(_PROTOTYPES + "GRLVQ", spaces.weighted_gradient),
     "ga-olvq1": Method(_PROTOTYPES + "GAOLVQ1", spaces.untuned),  # it is a search already
     "gmlvq": Method(_PROTOTYPES + "GMLVQ", spaces.gradient),
-    "lgrlvq": Method(_PROTOTYPES + "LGRLVQ", spaces.gradient),
+    "lgrlvq": Method(_PROTOTYPES + "LGRLVQ", spaces.weighted_gradient),
     "lgmlvq": Method(_PROTOTYPES + "LGMLVQ", spaces.gradient),
     "svm-linear": Method(_SVM, spaces.svm_linear, {"kernel": "linear"}),
     "svm-poly": Method(_SVM, spaces.svm_poly, {"kernel": "poly"}, {"degree": 2, "coef0": 1.0}),

@@ -53,6 +53,11 @@ def gradient(data: LabelledData) -> list[Stage]:
     ]
 
 
+def weighted_gradient(data: LabelledData) -> list[Stage]:
+    # Where few of many features matter, nothing else helps until the others' weights have gone.
+    return [{"relevance_rate": [0.1]}, *gradient(data)]
+
+
 def unsupervised(data: LabelledData) -> list[Stage]:
     return [{"n_prototypes": prototype_counts(data, fewest_per_class=2)}]
 
