@@ -8,7 +8,7 @@ from lvqkit.runtime.version import __version__
 
 if TYPE_CHECKING:
     # isort: off
-    from lvqkit.files.models import load, save
+    from lvqkit.files.models import Model, load, save
     from lvqkit.prototypes import (
         DSLVQ, GAOLVQ1, GLVQ, GMLVQ, GRLVQ, LGMLVQ, LGRLVQ, LVQ1, LVQ2, LVQ3, LVQ21, OLVQ1, OLVQ3,
         RLVQ, GCSClassifier, KMeansClassifier, SOMClassifier,
@@ -20,10 +20,11 @@ if TYPE_CHECKING:
 __all__ = [
     "DSLVQ", "GAOLVQ1", "GLVQ", "GMLVQ", "GRLVQ", "LGMLVQ", "LGRLVQ", "LVQ1", "LVQ2", "LVQ3",
     "LVQ21", "OLVQ1", "OLVQ3", "RLVQ", "SVM", "GCSClassifier", "InputError", "KMeansClassifier",
-    "SOMClassifier", "__version__", "cluster", "load", "resumable", "save",
+    "Model", "SOMClassifier", "__version__", "cluster", "load", "resumable", "save",
 ]  # fmt: skip
 
 _MODULES = {
+    "Model": "files.models",
     "SVM": "svm",
     "cluster": "runtime.cluster",
     "load": "files.models",

@@ -1,5 +1,6 @@
 import json
 import shutil
+import zipfile
 
 import pytest
 from sklearn.datasets import load_iris
@@ -53,7 +54,9 @@ def test_an_event_studys_model_has_both_validations_and_names_nobody(model):
 def test_training_replaces_its_model_and_no_other_file(lvqkit, iris, model, tmp_path):
     options = "--label", "target", "--method", "lda", "--no-validate", "--out"
     (notes := tmp_path / "notes.txt").write_text("mine")
-    for path in (iris, notes):
+    with zipfile.ZipFile(archive := tmp_path / "mine.zip", "w") as writer:
+        writer.writestr("data.json", '{"format": "mine"}')
+    for path in (iris, notes, archive):
         before = path.read_bytes()
         assert "would be lost" in lvqkit("train", iris, *options, path).stderr
         assert path.read_bytes() == before

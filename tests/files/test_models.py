@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
@@ -18,6 +20,7 @@ from sklearn.tree import DecisionTreeClassifier
 from lvqkit import LGMLVQ, OLVQ1, SVM, InputError, load, save
 from lvqkit.files.models import Model
 from lvqkit.runtime.archive import read_archive, write_archive
+from lvqkit.validation import LabelledData, fit_method
 
 IRIS = load_iris(as_frame=True)
 X, Y = IRIS.data, IRIS.target_names[IRIS.target]
@@ -55,8 +58,25 @@ def test_columns_are_matched_by_name(path, lda):
     shuffled = X.iloc[:, ::-1].rename(columns=str.upper).assign(remark="text")
     assert_array_equal(load(path).predict(shuffled), lda.predict(X))
     assert_array_equal(load(path).predict(X.to_numpy()), lda.predict(X))
-    with pytest.raises(InputError, match=r"sepal ?length"):
+    with pytest.raises(InputError, match=r"'sepal length \(cm\)'"):
         load(path).predict(X.iloc[:, 1:])
+
+
+def test_a_loaded_model_scores_and_gives_its_pipeline(path, lda):
+    save(lda, path)
+    model, weights = load(path), np.arange(len(Y))
+    assert model.score(X, Y) == model.pipeline.score(X, Y) == lda.score(X, Y) < 1
+    assert model.score(X, Y, weights) == pytest.approx(lda.score(X, Y, weights))
+    with pytest.raises(InputError, match="one label for each"):
+        model.score(X, Y[:1])
+
+
+def test_a_model_trained_on_a_table_scores_the_labels_as_pandas_reads_them(path):
+    fitted = fit_method("olvq1", LabelledData.of(X, IRIS.target.astype(str)), tune=False)
+    save(Model.of(fitted, feature_names=list(X)), path)
+    model, expected = load(path), np.mean(fitted.predict(X).astype(int) == IRIS.target)
+    assert model.score(X, IRIS.target) == model.score(X, 1.0 * IRIS.target) == expected > 0.9
+    assert_array_equal(model.pipeline.predict(X), fitted.predict(X))
 
 
 def test_a_search_is_saved_as_its_best_estimator(path):
@@ -93,6 +113,9 @@ def test_parameters_survive_and_training_can_go_on(path):
         (DecisionTreeClassifier().fit(X, Y), "cannot hold this DecisionTreeClassifier"),
         (KNeighborsClassifier().fit(X, Y), "Use lvqkit.validation"),
         (make_pipeline(StandardScaler(), MinMaxScaler(), OLVQ1()), "at most one scaler"),
+        (make_pipeline(SimpleImputer(), StandardScaler(), OLVQ1()), "has SimpleImputer.*joblib"),
+        (make_pipeline(SimpleImputer(), LinearDiscriminantAnalysis()).fit(X, Y), "Imputer.*joblib"),
+        (CalibratedClassifierCV(OLVQ1()), "CalibratedClassifierCV.*joblib"),
     ],
 )
 def test_what_cannot_be_saved_leaves_the_earlier_file(path, model, message):

@@ -12,8 +12,8 @@ from lvqkit.relevance import fits
 QUICK = "--no-tune --jobs 1 --set grlvq.n_prototypes=4 --set grlvq.n_epochs=30"
 
 
-def run(source, options="", out="out"):
-    arguments = ["relevance", source, "--out", out, *f"{QUICK} {options}".split()]
+def run(source, options="", out="out", quick=QUICK):
+    arguments = ["relevance", source, "--out", out, *f"{quick} {options}".split()]
     return CliRunner().invoke(app, arguments)
 
 
@@ -60,3 +60,10 @@ def test_a_method_without_relevances_is_refused_before_the_input_is_read():
     assert result.exit_code == 1
     assert "lda learns no relevances" in result.stderr
     assert not Path("out").exists()
+
+
+def test_the_genetic_searchs_two_errors_with_all_features_are_explained():
+    small = "--set ga-olvq1.population=4 --set ga-olvq1.generations=2"
+    printed = run("table.csv", f"--method ga-olvq1 {small}", quick="--jobs 1").stdout
+    (found,) = json.loads(Path("out/results.json").read_text())["results"]
+    assert f"from the search's own {found['test_error']:.1%}" in printed

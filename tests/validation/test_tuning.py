@@ -3,6 +3,7 @@ from math import prod
 
 import numpy as np
 import pytest
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
@@ -12,6 +13,7 @@ from lvqkit.runtime.errors import InputError
 from lvqkit.validation import (
     METHOD_SETS,
     METHODS,
+    LabelledData,
     check_settings,
     fit_method,
     parse_settings,
@@ -20,6 +22,7 @@ from lvqkit.validation import (
 )
 from lvqkit.validation.grids import grid_cells
 from lvqkit.validation.splits import inner_splits
+from lvqkit.validation.weights import error_costs
 from tests.validation.examples import blobs, fingerprints
 
 
@@ -69,7 +72,7 @@ def test_the_fewest_prototypes_win_among_those_about_as_good(monkeypatch, errors
         if errors[count] is None:
             return [{"failure": "it failed"}]
         size = 20 if count == "auto" else count
-        return [{"test_error": errors[count], "n_prototypes": size, "converged": True}]
+        return [{"class_errors": [errors[count], 0], "n_prototypes": size, "converged": True}]
 
     monkeypatch.setattr(tuning, "grid_errors", scripted)
     estimator, stages = METHODS["olvq1"].build(), [{"n_prototypes": [2, 5, 9]}]
@@ -166,3 +169,42 @@ def test_settings_are_read_as_people_type_them():
 def test_a_wrong_setting_is_refused_with_its_cause(text, message):
     with pytest.raises(InputError, match=message):
         check_settings(parse_settings([text]), ["svm-rbf", "olvq1", "knn"], blobs())
+
+
+def rare_class():
+    random = np.random.default_rng(0)
+    y = (np.arange(4600) % 20 == 0).astype(int)
+    X = random.normal(size=(4600, 6)) + 0.6 * y[:, None]
+    return LabelledData.of(X[:600], y[:600]), X[600:], y[600:]
+
+
+@pytest.mark.parametrize(
+    ("name", "fixed"),
+    [
+        ("svm-rbf", {"class_weight": "balanced"}),
+        ("svm-rbf", {"class_weight": {1: 19}}),
+        ("olvq1", {"class_weight": "balanced"}),
+    ],
+)
+def test_tuning_keeps_finding_a_rare_class_that_has_weight(name, fixed):
+    data, X, y = rare_class()
+    assert balanced_accuracy_score(y, fit_method(name, data, fixed=fixed).predict(X)) > 0.68
+
+
+def test_an_error_costs_what_its_class_weighs():
+    data = rare_class()[0]
+
+    def ratio(name, **fixed):
+        common, rare = error_costs(METHODS[name].build(fixed), data)
+        return rare / common
+
+    assert ratio("svm-rbf") == ratio("lda") == 1
+    assert ratio("olvq1", class_weight={1: 5}) == 5
+    assert ratio("olvq1", class_weight="balanced") == pytest.approx(19)
+    assert ratio("lda", priors=(0.5, 0.5)) == pytest.approx(19)
+
+
+def test_weights_may_name_a_tables_labels_as_numbers():
+    data = replace(blobs(), y=np.array(["0", "1"] * 60))
+    checked = check_settings(parse_settings(["olvq1.class_weight={1: 9}"]), ["olvq1"], data)
+    assert checked == {"olvq1": {"class_weight": {"1": 9}}}

@@ -12,6 +12,10 @@ import numpy as np
 from lvqkit.files import estimator_shapes as shapes
 from lvqkit.runtime.errors import InputError
 
+OTHER_WAYS = (
+    "Keep the whole model with joblib.dump or pickle; or prepare the table beforehand, and save "
+    "only a scaler and a plain classifier."
+)
 _FITTED_NAME = re.compile(r"[a-z][a-z0-9_]*_")
 
 
@@ -95,11 +99,11 @@ def estimator_state(estimator: Any, kinds: Mapping[str, _Kind] = CLASSIFIERS) ->
     name = type(estimator).__name__
     if name not in kinds or type(estimator) is not resolve_name(f"{kinds[name].module}:{name}"):
         choices = (
-            f"Use {kinds[name].module}.{name}"
+            f"Use {kinds[name].module}.{name}."
             if name in kinds
-            else f"Use one of {', '.join(kinds)}"
+            else f"In its place it can hold {', '.join(kinds)}. {OTHER_WAYS}"
         )
-        raise InputError(f"A model file cannot hold this {name}. {choices}.")
+        raise InputError(f"A model file cannot hold this {name}. {choices}")
     if not hasattr(estimator, "n_features_in_"):
         raise InputError(f"This {name} is not fitted. Call fit before saving it.")
     parameters = estimator.get_params(deep=False)

@@ -15,10 +15,11 @@ from lvqkit.runtime.errors import InputError
 
 RESERVED = ("file", "subject", "onset", "label")
 _NEVER_FEATURES = {*RESERVED, *map(name_key, SUBJECT_NAMES), "date", "datum", "timestamp"}
-_IDENTIFIER = re.compile(
-    r"(?i:unnamed: ?\d+|level_0|index|idx|n[or]\.|nr|#|(?:.*[\s_.-]|[psu])?id|id[\s_.-].*|"
+IDENTIFIER = re.compile(
+    r"(?i:unnamed: ?\d+|level_0|index|idx|mrn|n[or]\.|nr|#|(?:.*[\s_.-]|[psu])?id|id[\s_.-].*|"
     r"(?:subject|participant|patient|user|animal|sample|row|case|record(?:ing)?|"
-    r"trial|session|run|epoch|segment|fold)[\s_.-]?(?:id|no\.?|nr\.?|num(?:ber)?|idx|index|#)?)"
+    r"donor|speaker|trial|session|run|epoch|segment|fold)"
+    r"[\s_.-]?(?:id|no\.?|nr\.?|num(?:ber)?|idx|index|#)?)"
     r"|.*[a-z]I[Dd]"
 )
 _CLASS_CODE = re.compile(r"label|class|target|code|group|categor|outcome|^y$", re.IGNORECASE)
@@ -39,7 +40,14 @@ def _recodes(values: NDArray[np.float64], labels: NDArray[Any]) -> bool:
     return same_classes and len(values) >= _ROWS_THAT_TELL
 
 
-def _why_not_a_feature(table: Table, column: int, label: int | None) -> str | None:
+def _numbers_subjects(values: NDArray[np.float64], subjects: NDArray[Any]) -> bool:
+    """Whether there is one value a subject, and those count the subjects."""
+    return _recodes(values, subjects) and _counts_rows(pd.unique(values))
+
+
+def _why_not_a_feature(
+    table: Table, column: int, label: int | None, subjects: int | None
+) -> str | None:
     name, cells = table.names[column], table.columns[column]
     if pd.isna(cells[0]) and pd.isna(cells).all():
         return "empty"
@@ -47,7 +55,7 @@ def _why_not_a_feature(table: Table, column: int, label: int | None) -> str | No
         return "without a name"
     if name_key(name) in _NEVER_FEATURES:
         return "never a feature"
-    is_named_as_identifier = _IDENTIFIER.fullmatch(name)
+    is_named_as_identifier = IDENTIFIER.fullmatch(name)
     if cells.dtype.kind not in "fiu":
         sample = [str(cell) for cell in cells[pd.notna(cells)][:: len(cells) // 200 + 1]]
         if is_named_as_identifier and not all(map(is_number, sample)):
@@ -59,6 +67,8 @@ def _why_not_a_feature(table: Table, column: int, label: int | None) -> str | No
         return None
     if is_named_as_identifier or (np.isfinite(values).all() and _counts_rows(values)):
         return "an index or identifier"
+    if subjects is not None and _numbers_subjects(values, table.columns[subjects]):
+        return "the subject as a number"
     if label is not None:
         is_named_alike = _CLASS_CODE.search(name) or name_key(table.names[label]) in name_key(name)
         if is_named_alike and _recodes(values, table.columns[label]):
@@ -66,14 +76,16 @@ def _why_not_a_feature(table: Table, column: int, label: int | None) -> str | No
     return None
 
 
-def choose_features(table: Table, label: int | None, taken: Collection[int | None]) -> list[int]:
+def choose_features(
+    table: Table, label: int | None, subjects: int | None, taken: Collection[int | None]
+) -> list[int]:
     """Choose among the columns that are not `taken`; the table's notes say what is left out."""
     chosen: list[int] = []
     left_out: dict[str, list[str]] = {}
     for column, name in enumerate(table.names):
-        if column == label or column in taken:
+        if column in (label, subjects) or column in taken:
             continue
-        reason = _why_not_a_feature(table, column, label)
+        reason = _why_not_a_feature(table, column, label, subjects)
         if reason is None:
             chosen.append(table.require(name))  # refuses a name that occurs twice
         elif name or reason != "empty":

@@ -11,12 +11,18 @@ from numpy.typing import NDArray
 
 from lvqkit.files.feature_columns import RESERVED, choose_features
 from lvqkit.files.names import listed, name_key, quoted
-from lvqkit.files.tables import SUBJECT_NAMES, Table, read_table
+from lvqkit.files.subject_columns import (
+    GROUP_NAMES,
+    NO_GROUP,
+    subjects_by_name,
+    subjects_by_values,
+)
+from lvqkit.files.tables import Table, read_table
 from lvqkit.runtime.errors import InputError
 
 StrPath = str | os.PathLike[str]
 
-_GROUP_NAMES = (*SUBJECT_NAMES, "id")
+_WORDS_FOR_MISSING = ("na", "n/a", "nan", "<na>", "null", "none", "missing", "?", "-", ".")
 
 
 @dataclass
@@ -54,20 +60,6 @@ class FeatureTable:
         return pd.concat([self.row_frame(), features], axis=1)
 
 
-def _find_subjects(table: Table, label: int | None) -> int | None:
-    """The column `subject`, or one like `patient_id` in which somebody has several rows."""
-    for name in _GROUP_NAMES:
-        column = table.find(name)
-        if column is None or column == label:
-            continue
-        if name == "subject":
-            return column
-        if 1 < len(set(table.texts(column))) < len(table):
-            table.notes.append(f"The subjects are taken from {quoted(table.names[column])}.")
-            return column
-    return None
-
-
 def _read_with_rows(path: StrPath, expect: Sequence[str], text: Callable[[str], bool]) -> Table:
     table = read_table(path, expect=expect, text=text)
     if len(table) == 0:
@@ -86,8 +78,22 @@ def _matrix(table: Table, columns: Sequence[int]) -> NDArray[np.float64]:
     return X
 
 
+def _categories(table: Table, column: int, meaning: str) -> NDArray[np.str_]:
+    """A column of labels or subjects, with a note on each value that may stand for none."""
+    values = table.categories(column)
+    for value in map(str, pd.unique(values)):
+        if value.casefold() in _WORDS_FOR_MISSING:
+            rows = table.rows[values == value]
+            where = f"row {rows[0]}" + f" and {len(rows) - 1:,} more" * (len(rows) > 1)
+            table.notes.append(
+                f"{quoted(value)} in {quoted(table.names[column])} ({where}) is taken as "
+                f"{meaning}. If it marks a missing value, fill it in or remove those rows."
+            )
+    return values
+
+
 def read_feature_table(
-    path: StrPath, label: str | None = None, group: str | None = None
+    path: StrPath, label: str | None = None, group: str | None = None, *, to_learn: bool = False
 ) -> FeatureTable:
     """Read a feature table. Text columns, row indices and identifiers are left out, with a note.
 
@@ -98,24 +104,39 @@ def read_feature_table(
         The column of classes; by default `label`, if there is one.
     group : str, optional
         The column of subjects; by default `subject`, or one like `patient_id`.
+        "none" says that the rows are independent.
+    to_learn : bool, default False
+        Failing such a name, also look for the subjects by the columns' values, as the commands
+        that validate do; a column that may or may not hold them is then an `InputError`.
     """
-    described = [*RESERVED, *_GROUP_NAMES, *filter(None, (label, group))]
+    described = [*RESERVED, *GROUP_NAMES, *filter(None, (label, group))]
     as_text = {name_key(name) for name in described if name != "onset"}
     table = _read_with_rows(path, described, lambda name: name_key(name) in as_text)
     labels = table.require(label) if label else table.find("label")
-    subjects = table.require(group) if group else _find_subjects(table, labels)
+    if group:
+        is_declined = name_key(group) == NO_GROUP and table.find(group) is None
+        subjects = None if is_declined else table.require(group)
+    else:
+        subjects = subjects_by_name(table, labels)
     files, onsets = table.find("file"), table.find("onset", units=True)
     if labels is not None and labels == subjects:
         raise InputError(f"{path}: one column cannot be both the label and the group.")
-    columns = choose_features(table, labels, {subjects, files, onsets})
+    columns = choose_features(table, labels, subjects, {files, onsets})
+    classes = None if labels is None else _categories(table, labels, "a class")
+    X = _matrix(table, columns)
+    if to_learn and classes is not None and not group and subjects is None:
+        subjects = subjects_by_values(table, X, classes, columns, {labels, onsets})
+        if subjects is not None:  # a feature may be the same subjects under other numbers
+            columns = choose_features(table, labels, subjects, {files, onsets})
+            X = _matrix(table, columns)
     return FeatureTable(
-        labels=None if labels is None else table.categories(labels),
-        subjects=None if subjects is None else table.categories(subjects),
+        labels=classes,
+        subjects=None if subjects is None else _categories(table, subjects, "one subject"),
         files=None if files is None else np.array(table.texts(files), dtype=object),
         onsets=None if onsets is None else table.numbers(onsets),
-        X=_matrix(table, columns),
+        X=X,
         feature_names=[table.names[column] for column in columns],
-        notes=table.notes,
+        notes=list(dict.fromkeys(table.notes)),
     )
 
 

@@ -2,15 +2,21 @@
 
 import os
 from collections import Counter
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from lvqkit.files.estimator_states import SCALERS, estimator_state, restore_estimator
+from lvqkit.files.estimator_states import (
+    OTHER_WAYS,
+    SCALERS,
+    estimator_state,
+    restore_estimator,
+)
 from lvqkit.files.names import listed, name_key
 from lvqkit.files.text import first_bytes
 from lvqkit.runtime.archive import read_archive, write_archive
@@ -80,7 +86,11 @@ class Model:
         steps = [step for _, step in getattr(fitted, "steps", [("", fitted)])]
         *scalers, estimator = (step for step in steps if step not in (None, "passthrough"))
         if len(scalers) > 1:
-            raise InputError("A model file holds a classifier and at most one scaler before it.")
+            found = ", ".join(type(step).__name__ for step in scalers)
+            raise InputError(
+                "A model file holds a classifier and at most one scaler before it, and this "
+                f"pipeline has {found}. {OTHER_WAYS}"
+            )
         estimator = getattr(estimator, "best_estimator_", estimator)
         names = getattr(fitted, "feature_names_in_", None)
         fields = {"feature_names": None if names is None else list(names)} | fields
@@ -91,19 +101,40 @@ class Model:
         """The labels, in the order of the columns of `predict_proba`."""
         return np.asarray(self.estimator.classes_)
 
+    @property
+    def pipeline(self) -> Any:
+        """A copy as a fitted scikit-learn `Pipeline`, which takes the features in their order."""
+        from sklearn.pipeline import Pipeline
+
+        steps = deepcopy([("scaler", self.scaler), ("classifier", self.estimator)])
+        steps = [(name, step) for name, step in steps if step is not None]
+        if self.feature_names is not None:
+            steps[0][1].feature_names_in_ = np.array(self.feature_names, dtype=object)
+        return Pipeline(steps)
+
+    def score(self, X: ArrayLike | pd.DataFrame, y: ArrayLike, sample_weight: Any = None) -> float:
+        """The share of rows that get their label `y`. The label 1 counts as the class "1"."""
+        predicted, y = self.predict(X), np.asarray(y)
+        if y.shape != predicted.shape:
+            raise InputError(f"y must have one label for each of {len(predicted)} rows: {y.shape}.")
+        if isinstance(y[0], str) != isinstance(predicted[0], str):  # `train` reads labels as text
+            y, predicted = (np.vectorize(name_key)(each.astype(str)) for each in (y, predicted))
+        return float(np.average(predicted == y, weights=sample_weight))
+
     def predict(self, X: ArrayLike | pd.DataFrame) -> NDArray[Any]:
         """The label of each row of X (n_rows, n_features)."""
-        return np.asarray(self.estimator.predict(self._prepared(X)))
+        return np.asarray(self.estimator.predict(self.scaled(X)))
 
     def predict_proba(self, X: ArrayLike | pd.DataFrame) -> NDArray[Any]:
         """The estimator's probabilities (n_rows, n_classes), if it has them."""
-        return np.asarray(self.estimator.predict_proba(self._prepared(X)))
+        return np.asarray(self.estimator.predict_proba(self.scaled(X)))
 
     def decision_function(self, X: ArrayLike | pd.DataFrame) -> NDArray[Any]:
         """The estimator's decision values, if it has them."""
-        return np.asarray(self.estimator.decision_function(self._prepared(X)))
+        return np.asarray(self.estimator.decision_function(self.scaled(X)))
 
-    def _prepared(self, X: Any) -> Any:
+    def scaled(self, X: Any) -> Any:
+        """The rows as `estimator` takes them."""
         if isinstance(X, pd.DataFrame):
             X = (X if self.feature_names is None else _select(X, self.feature_names)).to_numpy()
         if self.scaler is not None:
@@ -115,13 +146,14 @@ class Model:
 
 def _select(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     present = [str(name) for name in frame.columns]
+    keys = names
     if not set(names) <= set(present):
-        present, names = [name_key(name) for name in present], [name_key(name) for name in names]
+        present, keys = [name_key(name) for name in present], [name_key(name) for name in names]
     counts = Counter(present)
-    if wrong := [name for name in names if counts[name] != 1]:
+    if wrong := [name for name, key in zip(names, keys, strict=True) if counts[key] != 1]:
         raise InputError(f"The model needs each of these columns exactly once: {listed(wrong)}.")
     positions = {name: position for position, name in enumerate(present)}
-    return frame.iloc[:, [positions[name] for name in names]]
+    return frame.iloc[:, [positions[key] for key in keys]]
 
 
 def _named_for(step: Any, X: Any) -> Any:
@@ -148,7 +180,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model : Model, classifier, or a pipeline of one scaler and a classifier
-        Any classifier of lvqkit, or scikit-learn's LDA, logistic regression or MLP.
+        Any classifier of lvqkit, or scikit-learn's LDA, logistic regression or MLP. Other steps,
+        such as an imputer, a `ColumnTransformer` or a calibration, are refused: pickle those.
     path : path
 
     Examples
@@ -180,11 +213,25 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     write_archive(Path(path), content)
 
 
+def is_model(content: Any) -> TypeGuard[dict[str, Any]]:
+    """Whether an archive's content says that it is a model."""
+    return isinstance(content, dict) and str(content.get("format")) == FORMAT
+
+
 def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model file. No code in it is run; a damaged or foreign file raises `InputError`."""
+    """Read a model file. No code in it is run; a damaged or foreign file raises `InputError`.
+
+    Returns
+    -------
+    Model
+        `predict`, `predict_proba`, `decision_function` and `score` take unscaled rows, and match a
+        data frame's columns by name. `estimator` is the fitted classifier, with `prototypes_` and
+        `relevances_` where it has them; `scaler` its scaler; `pipeline` both as a scikit-learn
+        pipeline. The functions of `lvqkit.report.plots` take the model as it is.
+    """
     path = Path(path)
     content = read_archive(path) if first_bytes(path, 2) == b"PK" else None
-    if not isinstance(content, dict) or str(content.get("format")) != FORMAT:
+    if not is_model(content):
         raise InputError(f"{path} is not a model file. Those come from `lvqkit train` or `save`.")
     version = content.get("version")
     if type(version) is not int or not 1 <= version <= FORMAT_VERSION:

@@ -34,6 +34,7 @@ from lvqkit.validation.results import Floats
 from lvqkit.validation.settings import Fixed, check_settings
 from lvqkit.validation.splits import Split, make_splits, split_notes
 from lvqkit.validation.summary import majority_error, mean_and_sd
+from lvqkit.validation.weights import weight_notes
 
 RELEVANCE_METHODS = ("rlvq", "dslvq", "grlvq", "ga-olvq1", "gmlvq", "lgrlvq", "lgmlvq")
 
@@ -99,7 +100,7 @@ def analyse_relevance(
         count = shuffles if shuffles is not None else 0 if method == fits.SEARCH else _SHUFFLES
         run = _Run(data, protocol, splits, method, checked[method], seed, n_jobs)
         results.append(run.analyse(tune, count))
-    notes = split_notes(data, {protocol: splits})
+    notes = split_notes(data, {protocol: splits}) + weight_notes(checked.values())
     settings = {"seed": seed, "tune": tune, "fixed": {m: p for m, p in checked.items() if p}}
     return RelevanceAnalysis(
         data, protocol, tuple(results), majority_error(data), settings, tuple(notes)

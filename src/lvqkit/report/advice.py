@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lvqkit.relevance.fits import SEARCH
 from lvqkit.relevance.results import (
     ALPHA,
     PARTLY_STABLE,
@@ -45,7 +46,13 @@ def advice(analysis: RelevanceAnalysis) -> list[str]:
             "classes apart; if none does, it takes other features or more data."
         ]
     curves = sorted(best.pruning.values(), key=lambda curve: curve.unit)
-    return [*map(_what_to_keep, curves), significant_in_words(analysis, best), _stability(best)]
+    to_keep = [_what_to_keep(curve) for curve in curves]
+    if best.method == SEARCH:
+        to_keep[-1] += (
+            " Pruning trains OLVQ1 anew under the weights found, so its error with all may differ "
+            f"by chance from the search's own {percent(best.test_error)}."
+        )
+    return [*to_keep, significant_in_words(analysis, best), _stability(best)]
 
 
 def _what_to_keep(curve: PruningCurve) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from lvqkit.report.blocks import Block, Bullets, Chart, Section, Table, Text
 from lvqkit.report.figures import features
@@ -67,32 +66,20 @@ def _class_table(data: LabelledData) -> Table:
     return Table(header, rows, note=note if len(rows) < len(data.classes) else "")
 
 
-def class_note(n_classes: int) -> str:
-    """Admit that a figure leaves classes out."""
-    most = features.MOST_CLASSES
-    return f" Only the {most} largest classes are drawn." if n_classes > most else ""
-
-
-def channel_note(n_channels: int) -> str:
-    """Admit that a figure of spectra leaves channels out."""
-    most = features.MOST_PANELS
-    return f" Only the {most} channels that differ most are drawn." if n_channels > most else ""
-
-
 def classes_section(data: LabelledData, provenance: Provenance) -> Section:
     """The classes' mean spectra, or their means for a plain table; and sway, if there is any."""
-    note = class_note(len(data.classes))
     if layout := spectral_layout(data.feature_names):
         caption = (
             "Mean ± 1 sd over each class's rows, on the feature table's scale (log₁₀ power, in "
-            f"lvqkit's tables, less any baseline).{note}{channel_note(len(layout.channel_names))}"
+            "lvqkit's tables, less any baseline)."
         )
-        classes = features.by_class(data.X, data.y)
-        draw = partial(features.draw_spectra, layout=layout, classes=classes)
+        draw = partial(features.draw_spectra, layout=layout, X=data.X, labels=data.y)
         blocks = [Chart("mean-spectra", "Mean spectra", caption, draw, wide=True)]
     else:
-        caption = f"The features whose class means differ most, each taken alone.{note}"
-        means = partial(_draw_class_means, data=data)
+        caption = "The features whose class means differ most, each taken alone."
+        means = partial(
+            features.draw_class_means, names=data.feature_names, X=data.X, labels=data.y
+        )
         blocks = [Chart("class-means", "Class means", caption, means, wide=True)]
     if provenance.sway:
         labels = sorted({trace.label for trace in provenance.sway})[:10]
@@ -100,14 +87,7 @@ def classes_section(data: LabelledData, provenance: Provenance) -> Section:
         groups = [[t for t in provenance.sway if t.label == label][:each] for label in labels]
         sway = partial(features.draw_sway, traces=[trace for group in groups for trace in group])
         caption = "The centre of pressure around its mean in example trials, on one scale."
+        if len(labels) < len(data.classes):
+            caption += f" They are from {len(labels)} of the {len(data.classes)} classes."
         blocks.append(Chart("sway", "Sway", caption, sway, wide=True))
     return Section("How the classes differ", blocks)
-
-
-def _draw_class_means(figure: Figure, data: LabelledData) -> None:
-    classes = features.by_class(data.X, data.y)
-    means = np.array([rows.mean(axis=0, dtype=np.float64) for rows in classes.values()])
-    scores = features.standard_scores(means, data.X)
-    marks = dict(zip(classes, scores[:, None], strict=True))
-    features.draw_class_values(figure, data.feature_names, marks, np.ptp(scores, axis=0))
-    figure.axes[0].set_xlabel(features.STANDARD_SCORES, loc="right")

@@ -154,7 +154,8 @@ def _events(
     if read:
         note += (
             " The event is shaded, and lines are a second apart. Positive is up, and under each "
-            "channel's name stands the height of its lane."
+            "channel's name stands the height of its lane. At most "
+            f"{_MOST_CHANNELS} channels and {_LONGEST_VIEW:g} s are drawn."
         )
     if len(events) < len(found.events):
         note += (

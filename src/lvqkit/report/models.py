@@ -7,7 +7,6 @@ from matplotlib.figure import Figure
 
 from lvqkit.relevance.results import MethodRelevance
 from lvqkit.report.blocks import Block, Chart
-from lvqkit.report.data import channel_note, class_note
 from lvqkit.report.figures import features, relevances
 from lvqkit.signals.names import spectral_layout
 from lvqkit.validation.data import LabelledData
@@ -22,19 +21,17 @@ def model_blocks(data: LabelledData, results: Sequence[MethodRelevance]) -> list
 def _prototypes(data: LabelledData, result: MethodRelevance) -> Chart:
     model, layout = result.model, spectral_layout(data.feature_names)
     caption = (
-        f"Of {len(model.prototypes):,} prototypes fitted to all rows, up to "
-        f"{features.MOST_PROTOTYPES} a class: those nearest to the most rows. Training may push "
-        f"prototypes apart, so that they overstate differences.{class_note(len(data.classes))}"
+        "Fitted to all rows; of each class, those nearest to the most rows. Training may push "
+        "prototypes apart, so that they overstate differences."
     )
     labels = data.classes[model.prototype_codes]
 
     def draw(figure: Figure) -> None:
         rows = model.prototypes if layout else features.standard_scores(model.prototypes, data.X)
-        features.draw_prototypes(figure, data.feature_names, rows, labels, result.mean)
-        if not layout:
-            figure.axes[0].set_xlabel(features.STANDARD_SCORES, loc="right")
+        features.draw_prototypes(
+            figure, data.feature_names, rows, labels, result.mean, features.STANDARD_SCORES
+        )
 
-    caption += channel_note(len(layout.channel_names)) if layout else ""
     title = f"{result.method}: prototypes"
     return Chart(f"prototypes-{result.method}", title, caption, draw, wide=True)
 
@@ -59,8 +56,8 @@ def _metric_charts(data: LabelledData, result: MethodRelevance) -> Iterator[Char
             features.draw_projection(figure.subplots(), points, data.y, prototypes, labels)
 
         caption = (
-            "A sample of the rows, and prototypes as larger marks. The model was fitted to these "
-            f"rows, so new data will separate less well.{class_note(len(data.classes))}"
+            "The rows, and prototypes as larger marks. The model was fitted to these "
+            "rows, so new data will separate less well."
         )
         title = f"{method}: the data as the model sees it"
         yield Chart(f"projection-{method}", title, caption, draw_projection, wide=True)

@@ -1,9 +1,11 @@
 """Plots of a fitted model, pipeline or search, for use with scikit-learn.
 
+They also take what `lvqkit.load` returns. What a figure has no room for is named below it.
 Each returns a Matplotlib figure, to be saved with ``savefig``; a notebook shows it by itself.
 """
 
 import io
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -12,9 +14,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
-from sklearn.pipeline import Pipeline
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from lvqkit.files.models import Model
 from lvqkit.relevance.fits import busiest_first
 from lvqkit.report.figures import features, relevances
 from lvqkit.report.style import styled
@@ -22,6 +26,8 @@ from lvqkit.runtime.errors import InputError
 from lvqkit.signals.names import spectral_layout
 
 __all__ = ["plot_class_relevances", "plot_projection", "plot_prototypes", "plot_relevances"]
+
+_MOST_ROWS = 50_000
 
 
 def plot_relevances(
@@ -78,7 +84,8 @@ def plot_prototypes(
     steps, classifier = _unwrap(model, "prototypes_", "Use a model of the LVQ family.")
     prototypes, labels = classifier.prototypes_, classifier.prototype_labels_
     order = slice(None) if X is None else busiest_first(classifier, _through(steps, X))
-    importance = getattr(classifier, "relevances_", np.ptp(prototypes, axis=0))
+    means = [prototypes[labels == label].mean(axis=0) for label in np.unique(labels)]
+    importance = getattr(classifier, "relevances_", np.ptp(means, axis=0))
     names = _names(steps, classifier, feature_names)
     with _figure() as figure:
         features.draw_prototypes(figure, names, prototypes[order], labels[order], importance)
@@ -95,7 +102,9 @@ def plot_projection(model: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None =
     centres = classifier.project(classifier.prototypes_)
     with _figure(5.0, ax) as figure:
         axes = ax or figure.subplots()
-        features.draw_projection(axes, points, np.asarray(y), centres, classifier.prototype_labels_)
+        features.draw_projection(
+            axes, points, np.asarray(y), centres, classifier.prototype_labels_, _MOST_ROWS
+        )
     return figure
 
 
@@ -118,10 +127,22 @@ def _figure(height: float = 4.0, ax: Axes | None = None) -> Iterator[Figure]:
         yield _NotebookFigure(figsize=(7.5, height), layout="constrained")
 
 
+class _ModelInput:
+    """What a loaded model does before its classifier, as a pipeline's step."""
+
+    def __init__(self, model: Model) -> None:
+        self.feature_names_in_, self.transform = model.feature_names, model.scaled
+
+    def get_feature_names_out(self, names: Sequence[str] | None) -> Sequence[str] | None:
+        return names
+
+
 def _unwrap(model: Any, needed: str, remedy: str) -> tuple[list[Any], Any]:
     """The transformers before the classifier, and the classifier."""
-    check_is_fitted(model)
     steps: list[Any] = []
+    if isinstance(model, Model):
+        steps, model = [_ModelInput(model)], model.estimator
+    check_is_fitted(model)
     while isinstance(model := getattr(model, "best_estimator_", model), Pipeline):
         steps += [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
         model = model[-1]
@@ -150,4 +171,12 @@ def _names(steps: list[Any], classifier: Any, given: Sequence[str] | None) -> li
         names = getattr(classifier, "feature_names_in_", [f"x{index}" for index in range(count)])
     if len(names) != count:
         raise InputError(f"There are {len(names)} feature names for {count} features.")
-    return [str(name) for name in names]
+    texts = [str(name) for name in names]
+    if any(isinstance(step, ColumnTransformer | FeatureUnion) for step in steps):
+        # These put a transformer's name in front, which is worth its room only between namesakes.
+        bare = [name.split("__", 1)[-1] for name in texts]
+        counts = Counter(bare)
+        return [
+            short if counts[short] == 1 else name for short, name in zip(bare, texts, strict=True)
+        ]
+    return texts

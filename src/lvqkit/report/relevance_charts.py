@@ -54,8 +54,6 @@ def relevance_charts(
         charts.append(Chart(f"relevance-map-{method}", title, caption, draw_map, wide=True))
     if not layout or not layout.spectral.all():
         caption = "Mean ± 1 sd over the splits."
-        if len(names) > figures.MOST_BARS:
-            caption += f" The {figures.MOST_BARS} highest of {len(names):,} features."
         if marked is not None:
             caption += " Pale bars do not exceed the relevances from shuffled labels."
         title = f"{method}: the most relevant features"

@@ -23,6 +23,7 @@ from lvqkit.report.wording import (
 from lvqkit.validation.results import Scan, ScanCurve
 
 _MOST_ROWS = 1000
+_MOST_FAILURES = 20
 
 
 def scan_report(scan: Scan, provenance: Provenance | None = None) -> dict[str, bytes]:
@@ -146,7 +147,9 @@ def _numbers(scan: Scan) -> list[Block]:
     )
     table = Table(header, rows, note=note, best_row=cells.index(best) if best else None)
     blocks: list[Block] = [table if len(rows) <= 16 else Folded("All settings", [table])]
-    return [*blocks, Bullets(failures[:20])] if (failures := _failures(scan)) else blocks
+    if len(failures := _failures(scan)) > _MOST_FAILURES:
+        failures[_MOST_FAILURES:] = [f"And {len(failures) - _MOST_FAILURES:,} more."]
+    return [*blocks, Bullets(failures)] if failures else blocks
 
 
 def _cell(curve: ScanCurve, cell: tuple[int, ...]) -> str:

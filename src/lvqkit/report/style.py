@@ -1,8 +1,10 @@
 """The look that all figures share, and the one way in for users' text."""
 
+import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, takewhile
 from typing import Any
 
 import matplotlib.style
@@ -64,6 +66,43 @@ def plain(text: object, width: int = 22) -> str:
     return line.replace("$", r"\$")
 
 
+def plain_apart(texts: Iterable[object], width: int = 22) -> list[str]:
+    """`plain` for several names. Those that would look alike start where they differ, or if that
+    is not enough, end in their number.
+    """
+    given = [str(text) for text in texts]
+    names = list(dict.fromkeys(given))
+    short = [plain(name, width) for name in names]
+    for alike in _namesakes(short):
+        letters = zip(*(names[index] for index in alike), strict=False)
+        shared = sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, letters))
+        if (skipped := shared - width // 4) > 1:
+            for index in alike:
+                short[index] = plain(f"…{names[index][skipped:]}", width)
+    for index in chain.from_iterable(_namesakes(short)):
+        number = f" #{index + 1}"
+        short[index] = plain(names[index], max(3, width - len(number))) + number
+    short_for = dict(zip(names, short, strict=True))
+    return [short_for[name] for name in given]
+
+
+def _namesakes(labels: Sequence[str]) -> list[list[int]]:
+    places: dict[str, list[int]] = {}
+    for index, label in enumerate(labels):
+        places.setdefault(label, []).append(index)
+    return [own for own in places.values() if len(own) > 1]
+
+
+def part(shown: int, total: int, what: str) -> str:
+    """Words such as ``20 of 30 features`` for `admitting`; none if all are shown."""
+    return f"{shown:,} of {total:,} {what}" if shown < total else ""
+
+
+def admitting(label: str, *parts: str) -> str:
+    """An axis label, with a line below for each `part` of something that is drawn."""
+    return "\n".join([label, *(f"Drawn: {words}" for words in parts if words)])
+
+
 def colour(index: int) -> str:
     """The colour of the ``index``-th series."""
     return COLOURS[index % len(COLOURS)]
@@ -71,7 +110,7 @@ def colour(index: int) -> str:
 
 def marker(index: int) -> str:
     """The marker of the ``index``-th series, so that colour is never the only cue."""
-    return MARKERS[index % len(MARKERS)]
+    return MARKERS[(index + index // math.lcm(len(COLOURS), len(MARKERS))) % len(MARKERS)]
 
 
 def dashes(index: int) -> Any:
@@ -109,7 +148,8 @@ def height_of(axes: Axes) -> float:
 
 def row_names(axes: Axes, names: Sequence[str], shown: Iterable[int]) -> list[str]:
     """The ``shown`` names, as long as the margin left of ``axes`` can afford."""
-    return [plain(names[index], 30 if width_of(axes) > 6 else 18) for index in shown]
+    short = plain_apart(names, 30 if width_of(axes) > 6 else 18)
+    return [short[index] for index in shown]
 
 
 def legend_columns(labels: Sequence[str], width: float) -> int:

@@ -24,6 +24,7 @@ from lvqkit.validation.scoring import Outcome, failed, score_split
 from lvqkit.validation.settings import Fixed, check_settings, trial_error
 from lvqkit.validation.splits import FOLDS, REPEATS, TEST_SIZE, Split
 from lvqkit.validation.summary import majority_error, mean_and_sd, summarise
+from lvqkit.validation.weights import weight_notes
 from lvqkit.validation.whole_data import all_rows_notes, validate_on_all_rows
 
 
@@ -119,7 +120,7 @@ def compare(
         tuple(results),
         majority_error(data),
         settings=settings | {"tune": tune, "fixed": {k: v for k, v in chosen.items() if v}},
-        notes=(*plan.notes, *all_rows_notes(tuple(rows), data)),
+        notes=(*plan.notes, *all_rows_notes(tuple(rows), data), *weight_notes(chosen.values())),
     )
     return replace(comparison, control=_control(comparison, plan, seed, n_jobs))
 

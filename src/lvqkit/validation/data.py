@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from lvqkit.runtime.errors import InputError
 
 _PER_ROW = ("X", "y", "subjects", "recordings", "onsets")
+# Up to so many different numbers pass as classes.
+_MOST_WITH_RARE_ONES, _MOST_OF_ANY_KIND = 10, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +142,29 @@ class LabelledData:
                 "a class to learn and test. If the label is a measurement or an id, "
                 "choose the column that holds the class."
             )
+        if _is_measurement(self.classes, np.bincount(self.codes)):
+            raise InputError(
+                f"The label looks like a measurement: {len(self.classes)} different numbers in "
+                f"{len(self)} rows. lvqkit tells classes apart and does no regression. Choose the "
+                "column that holds the class, or cut the numbers into a few ranges. If they are "
+                "classes, write them as text, such as 'c12'."
+            )
+
+
+def _is_measurement(classes: NDArray[Any], sizes: NDArray[np.intp]) -> bool:
+    """Many numbers are classes only if few are rare, and they count up or are equally common."""
+    if len(classes) <= _MOST_WITH_RARE_ONES:
+        return False
+    try:
+        numbers = np.array([float(str(label).replace(",", ".")) for label in classes])
+    except ValueError:
+        return False
+    if np.mean(sizes < 3) >= 0.2:
+        return True
+    are_whole = bool((numbers == np.floor(numbers)).all())
+    count_up = numbers.min() in (0, 1) and numbers.max() < 1.25 * len(numbers)
+    are_even = sizes.max() <= 1.5 * sizes.min()
+    return len(classes) > _MOST_OF_ANY_KIND and not (are_even or (are_whole and count_up))
 
 
 def _feature_matrix(X: ArrayLike) -> NDArray[np.floating[Any]]:

@@ -103,12 +103,13 @@ def _fit_cell(
 def _errors(
     on_test: Any, on_train: Any, converged: bool, data: LabelledData, split: Split
 ) -> Outcome:
-    learnt = data.codes[split.train]
+    learnt, tested = data.codes[split.train], data.codes[split.test]
     return {
         "n_train": len(split.train),
         "n_test": len(split.test),
         "train_error": np.nan if on_train is None else float(np.mean(on_train != learnt)),
-        "test_error": float(np.mean(on_test != data.codes[split.test])),
+        "test_error": float(np.mean(on_test != tested)),
+        "class_errors": np.bincount(tested[on_test != tested], minlength=len(data.classes)),
         "majority_vote": votes_for_majority(on_test, learnt),
         "converged": bool(converged),
     }

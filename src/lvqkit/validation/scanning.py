@@ -26,6 +26,7 @@ from lvqkit.validation.settings import check_settings, check_values
 from lvqkit.validation.spaces import Stage
 from lvqkit.validation.splits import FOLDS, REPEATS, TEST_SIZE, Split
 from lvqkit.validation.summary import majority_error, mean_and_sd
+from lvqkit.validation.weights import weight_notes
 from lvqkit.validation.whole_data import all_rows_notes, outcome_on_all_rows
 
 
@@ -124,7 +125,11 @@ def scan(
             place = tuple(axes[name].index((cell | cuts[task.variant])[name]) for name in axes)
             by_cell[task.protocol].setdefault(place, []).append(outcome)
     curves = {protocol: _curve(protocol, shape, cells) for protocol, cells in by_cell.items()}
-    notes = (*plan.notes, *all_rows_notes(plan.protocols, variants[0]))
+    notes = (
+        *plan.notes,
+        *all_rows_notes(plan.protocols, variants[0]),
+        *weight_notes([chosen, axes]),
+    )
     return Scan(
         data, method, axes, curves, majority_error(data), settings | {"fixed": chosen}, notes
     )

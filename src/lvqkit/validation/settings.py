@@ -74,9 +74,18 @@ def check_settings(
                 f"A parameter is set for {method}, which is not among the methods to run "
                 f"({', '.join(checked)})."
             )
-        checked[method] = {parameter_name(method, key): value for key, value in parameters.items()}
+        checked[method] = {
+            parameter_name(method, key): _by_label(value, data) for key, value in parameters.items()
+        }
         check_values(method, checked[method], data)
     return checked
+
+
+def _by_label(value: Any, data: LabelledData) -> Any:
+    """A table's labels are text, also where they are typed as in `class_weight={0: 1, 1: 9}`."""
+    if isinstance(value, Mapping) and data.classes.dtype.kind == "U":
+        return {str(label): item for label, item in value.items()}
+    return value
 
 
 def check_values(method: str, parameters: Mapping[str, Any], data: LabelledData) -> None:

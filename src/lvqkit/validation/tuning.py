@@ -14,6 +14,7 @@ from lvqkit.validation.data import LabelledData
 from lvqkit.validation.grids import Cell, grid_cells, grid_errors, grid_of, grid_parts
 from lvqkit.validation.spaces import Stage
 from lvqkit.validation.splits import Split, inner_splits
+from lvqkit.validation.weights import error_costs
 
 #: More rows hardly change the choice, while an SVM's cost grows with their square.
 MOST_TUNING_ROWS = 16_000
@@ -38,6 +39,7 @@ def choose_parameters(
     """Among the values with about the fewest inner errors, those that give the fewest prototypes.
 
     After that, the estimator's own values win. Data too small for inner splits keeps them.
+    Errors count by the estimator's class weights.
     """
     stages = [stage for stage in stages if stage]
     if not stages:
@@ -86,8 +88,9 @@ def _count(
 ) -> list[tuple[float, float]]:
     """Each cell's errors and prototypes. A fit that failed or stopped at its cap always loses."""
     grid, split = task
+    costs = error_costs(estimator, data)
     return [
-        (round(outcome["test_error"] * len(split.test)), outcome.get("n_prototypes", 0))
+        (float(costs @ outcome["class_errors"]), outcome.get("n_prototypes", 0))
         if outcome.get("converged")
         else (inf, inf)
         for outcome in grid_errors(estimator, grid, data, protocol, split, with_training=False)

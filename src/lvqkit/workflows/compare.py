@@ -8,13 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lvqkit import validation
 from lvqkit.detection.results import DetectorValidation
+from lvqkit.files.names import quoted
 from lvqkit.files.table_writing import write_table
 from lvqkit.report.comparison import comparison_report
 from lvqkit.report.provenance import SIMULATED, Provenance
+from lvqkit.report.wording import listed
 from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.output import OutputFolder
 from lvqkit.validation.export import as_plain, comparison_document
@@ -68,7 +71,7 @@ def compare(
             result_files(validation.comparison_table(comparison), document, loaded.provenance)
             | comparison_report(comparison, loaded.provenance, detection)
         )
-    notes = (*input_notes(loaded.provenance), *comparison.notes)
+    notes = (*input_notes(loaded), *comparison.notes)
     return CompareRun(comparison, detection, folder.path / "report.html", notes)
 
 
@@ -81,11 +84,15 @@ def result_files(
     return {"results.csv": write_table(table), "results.json": text.encode()}
 
 
-def input_notes(provenance: Provenance) -> list[str]:
-    """What was assumed or left out on the way to the rows."""
+def input_notes(loaded: LoadedInput) -> list[str]:
+    """The classes, and what was assumed or left out on the way to the rows."""
+    provenance, data = loaded.provenance, loaded.data
+    sizes = zip(data.classes, np.bincount(data.codes), strict=True)
+    classes = listed((f"{quoted(str(label))} ({size:,})" for label, size in sizes), 30)
     counts = [f"{count} {reason}" for reason, count in provenance.left_out.items() if count]
     left_out = [f"Segments left out: {'; '.join(counts)}."] if counts else []
-    return [*left_out, *provenance.notes, *[SIMULATED] * provenance.simulated]
+    simulated = [SIMULATED] * provenance.simulated
+    return [f"Classes and their rows: {classes}.", *left_out, *provenance.notes, *simulated]
 
 
 def _with_detector(

@@ -79,7 +79,7 @@ def load_input(
 
 
 def _from_table(path: Path, label: str | None, group: str | None) -> LoadedInput:
-    table = read_feature_table(path, label, group)
+    table = read_feature_table(path, label, group, to_learn=True)
     if table.labels is None:
         raise InputError(f"{path} has no column 'label'. Name the column of classes with --label.")
     length, keys = None, [name_key(name) for name in table.feature_names]

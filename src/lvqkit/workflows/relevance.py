@@ -62,5 +62,5 @@ def relevance(
             | {"relevances.csv": write_table(relevance_table(analysis))}
             | relevance_report(analysis, loaded.provenance)
         )
-    notes = (*input_notes(loaded.provenance), *analysis.notes)
+    notes = (*input_notes(loaded), *analysis.notes)
     return RelevanceRun(analysis, sentences, folder.path / "report.html", notes)

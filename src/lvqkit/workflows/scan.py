@@ -71,7 +71,7 @@ def scan(
             result_files(validation.scan_table(result), scan_document(result), loaded.provenance)
             | scan_report(result, loaded.provenance)
         )
-    notes = (*input_notes(loaded.provenance), *result.notes)
+    notes = (*input_notes(loaded), *result.notes)
     return ScanRun(result, folder.path / "report.html", notes)
 
 

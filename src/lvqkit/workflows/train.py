@@ -12,7 +12,8 @@ from lvqkit.detection.detector import Detector
 from lvqkit.detection.results import DetectorValidation
 from lvqkit.detection.storage import detector_state
 from lvqkit.detection.studies import read_event_study
-from lvqkit.files.models import Model, save
+from lvqkit.files.models import Model, is_model, save
+from lvqkit.runtime.archive import read_archive
 from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.output import check_output_file, resumable_beside
 from lvqkit.runtime.progress import say
@@ -73,7 +74,7 @@ def train(
         raise InputError(f"{out} is not a model, and would be lost. Name another file for --out.")
     with resumable_beside(out):
         loaded = load_input(source, label, group, n_jobs)
-        data, notes = loaded.data, input_notes(loaded.provenance)
+        data, notes = loaded.data, input_notes(loaded)
         method = method or (training.DEFAULT_METHOD if loaded.has_events else DEFAULT_METHOD)
         settings = check_settings(fixed, [method], data)
         options: dict[str, Any] = {"tune": tune, "seed": seed, "n_jobs": n_jobs}
@@ -102,10 +103,13 @@ def train(
 
 
 def _is_replaceable(path: Path) -> bool:
+    """Whether the file is empty, or a model of any version."""
     if not zipfile.is_zipfile(path):
         return path.stat().st_size == 0
-    with zipfile.ZipFile(path) as archive:
-        return "data.json" in archive.namelist()
+    try:
+        return is_model(read_archive(path))
+    except InputError:
+        return False
 
 
 def _detector(

@@ -99,7 +99,7 @@ def draw_by_subject(
     handles: list[object] = []
     if len(subjects) <= 5.2 * (figure.get_figwidth() - 0.7):
         handles.append(axes.bar(places, heights, 0.7, color=BLUE))
-        names = [plain(subject, 12) for subject in subjects]
+        names = style.plain_apart(subjects, 12)
         upright = 0.1 * len(names) * (1 + max(map(len, names))) > figure.get_figwidth() - 0.7
         axes.set_xticks(places, names, rotation=90 * upright)
     else:
@@ -108,6 +108,9 @@ def draw_by_subject(
         axes.set(xticks=[], xlabel=f"{len(subjects):,} subjects, in order")
     for values in others:
         shown = places[:: 1 + len(places) // 300]
+        axes.set_xlabel(
+            style.admitting(axes.get_xlabel(), style.part(len(shown), len(places), "dots"))
+        )
         dots = [100 * values.get(subjects[place], np.nan) for place in shown]
         handles += axes.plot(shown, dots, "o", color=style.COLOURS[4], mec="w", mew=0.5)
     handles.append(axes.axhline(100 * level[1], color=GREY, linestyle="--", linewidth=1))

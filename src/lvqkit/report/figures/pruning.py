@@ -8,6 +8,7 @@ from scipy.stats import rankdata
 
 from lvqkit.relevance.results import PruningCurve
 from lvqkit.report import style
+from lvqkit.report.figures.relevances import highest_drawn
 from lvqkit.report.style import plain
 from lvqkit.validation.results import Floats
 
@@ -38,7 +39,7 @@ def draw_pruning(figure: Figure, curves: Mapping[str, PruningCurve]) -> None:
 def draw_ranks(figure: Figure, names: Sequence[str], relevances: Floats) -> None:
     """The rank that each split gives to the features that lead on average."""
     shown = np.argsort(-relevances.mean(axis=0), kind="stable")[:_MOST_RANKS]
-    figure.set_figheight(max(2.0, 0.7 + 0.225 * len(shown)))
+    figure.set_figheight(max(2.0, 0.85 + 0.225 * len(shown)))
     axes = figure.subplots()
     ranks, rows = rankdata(-relevances, axis=1)[:, shown], np.arange(len(shown))
     axes.hlines(rows, ranks.min(axis=0), ranks.max(axis=0), color="#b9d3e3", linewidth=3)
@@ -49,6 +50,7 @@ def draw_ranks(figure: Figure, names: Sequence[str], relevances: Floats) -> None
     else:
         axes.set(xscale="log", xlim=(0.85, 1.1 * len(names)))
         style.plain_log_ticks(axes.xaxis)
-    axes.set(ylim=(len(shown) - 0.5, -0.5), xlabel=f"Rank among {len(names):,} features")
+    label = style.admitting("Rank", highest_drawn(len(shown), len(names)))
+    axes.set(ylim=(len(shown) - 0.5, -0.5), xlabel=label)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")

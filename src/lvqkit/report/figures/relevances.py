@@ -11,13 +11,13 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from lvqkit.report import style
-from lvqkit.report.style import BLUE, plain
+from lvqkit.report.style import BLUE, plain, plain_apart
 from lvqkit.signals.names import SpectralLayout, spectral_layout
 from lvqkit.validation.results import Floats
 
 Mask = NDArray[np.bool_]
 
-MOST_BARS = 20
+_MOST_BARS = 20
 SCALE = "Relevance (1 = equal share)"
 
 
@@ -29,7 +29,18 @@ def map_height(layout: SpectralLayout) -> float:
 
 def bars_height(n_features: int) -> float:
     """The inches that ranked bars need."""
-    return max(1.7, 0.75 + 0.22 * min(n_features, MOST_BARS))
+    return max(1.7, 0.75 + 0.22 * min(n_features, _MOST_BARS + 1))
+
+
+def band_powers_drawn(layout: SpectralLayout) -> str:
+    """The words that admit that a figure by frequency has no place for other features."""
+    return style.part(int(layout.spectral.sum()), len(layout.spectral), "features, the band powers")
+
+
+def highest_drawn(shown: int, total: int) -> str:
+    """The words that admit that a figure has only the leading features."""
+    words = style.part(shown, total, "features")
+    return words and f"top {words}"
 
 
 def draw_map(
@@ -46,8 +57,8 @@ def draw_map(
         rows, columns = np.nonzero(layout.grid(marked)[2] == 1)
         size = min(5.0, 45 * style.width_of(axes) / len(frequencies))
         axes.plot(columns, rows, "o", color="w", mec=style.INK, mew=size / 8, markersize=size)
-    label_cells(axes, [f"{value:.4g}" for value in frequencies], [plain(n, 12) for n in names])
-    axes.set_xlabel("Frequency (Hz)")
+    label_cells(axes, [f"{value:.4g}" for value in frequencies], plain_apart(names, 12))
+    axes.set_xlabel(style.admitting("Frequency (Hz)", band_powers_drawn(layout)))
     add_colour_bar(axes, image, SCALE)
 
 
@@ -95,7 +106,7 @@ def draw_ranked_bars(
     """
     scaled = relevances * relevances.shape[1] / relevances.sum(axis=1, keepdims=True).clip(1e-300)
     mean = scaled.mean(axis=0)
-    shown = np.argsort(-mean, kind="stable")[:MOST_BARS]
+    shown = np.argsort(-mean, kind="stable")[:_MOST_BARS]
     colours = [BLUE if marked is None or marked[feature] else "#b9d3e3" for feature in shown]
     sd = scaled[:, shown].std(axis=0, ddof=1) if len(scaled) > 1 else None
     whiskers = {"ecolor": style.INK, "elinewidth": 0.9}
@@ -103,7 +114,7 @@ def draw_ranked_bars(
     axes.axvline(1, color=style.GREY, linestyle="--", linewidth=1)
     axes.set_yticks(range(len(shown)), style.row_names(axes, names, shown))
     axes.set(ylim=(len(shown) - 0.4, -0.6), xlim=(0, None))
-    axes.set_xlabel(SCALE, loc="right")
+    axes.set_xlabel(style.admitting(SCALE, highest_drawn(len(shown), len(names))), loc="right")
     axes.locator_params(axis="x", nbins=5)
     axes.tick_params(axis="y", length=0)
 
@@ -121,7 +132,8 @@ def draw_profile(axes: Axes, layout: SpectralLayout, series: Mapping[str, Floats
         marker = style.marker(index) if len(frequencies) <= 40 else ""
         handles += axes.plot(frequencies, mean, color=colour, marker=marker, markersize=3.5)
     axes.axhline(1, color=style.GREY, linestyle="--", linewidth=1)
-    axes.set(xlabel="Frequency (Hz)", ylabel=SCALE, ylim=(0, None))
+    label = style.admitting("Frequency (Hz)", band_powers_drawn(layout))
+    axes.set(xlabel=label, ylabel=SCALE, ylim=(0, None))
     axes.grid(axis="y")
     style.legend_above(axes, handles, [plain(name) for name in series])
 
@@ -135,15 +147,17 @@ def draw_class_relevances(
     if layout and len(classes) <= 4:
         figure.set_figheight(len(classes) * map_height(layout))
         panels = figure.subplots(len(classes), squeeze=False)[:, 0]
-        for axes, (label, relevances) in zip(panels, classes.items(), strict=True):
+        for axes, label, relevances in zip(
+            panels, plain_apart(classes), classes.values(), strict=True
+        ):
             draw_map(axes, layout, relevances, top=table.max())
-            axes.set_ylabel(plain(label), fontweight="bold")
+            axes.set_ylabel(label, fontweight="bold")
         return
     figure.set_figheight(1.2 + bars_height(len(names)))
     axes = figure.subplots()
-    shown = np.argsort(-table.max(axis=0), kind="stable")[:MOST_BARS]
+    shown = np.argsort(-table.max(axis=0), kind="stable")[:_MOST_BARS]
     image = _paint(axes, table[:, shown].T, table.max())
-    labels = [plain(label, 12) for label in classes]
+    labels = plain_apart(classes, 12)
     label_cells(axes, labels, style.row_names(axes, names, shown), room=1.9)
-    axes.set_xlabel("Class")
+    axes.set_xlabel(style.admitting("Class", highest_drawn(len(shown), len(names))))
     add_colour_bar(axes, image, SCALE)

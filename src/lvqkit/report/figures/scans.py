@@ -80,7 +80,7 @@ def _mark_cells(axes: Axes, x: np.ndarray, curve: ScanCurve, is_first: bool) -> 
 
 
 def _name_values(axes: Axes, values: Sequence[Any]) -> None:
-    names = [plain(setting(value), 16) for value in values]
+    names = style.plain_apart(map(setting, values), 16)
     crowded = 0.09 * len(names) * (1 + max(map(len, names))) > style.width_of(axes) - 0.7
     axes.set_xticks(range(len(names)), names, rotation=90 * crowded)
     axes.set_xlim(-0.5, len(names) - 0.5)
@@ -109,7 +109,7 @@ def draw_heat_map(figure: Figure, scan: Scan, curve: ScanCurve) -> None:
     if best := curve.best_cell:
         corner = (best[0] - 0.5, best[1] - 0.5)
         axes.add_patch(Rectangle(corner, 1, 1, fill=False, color=style.RED, lw=2, clip_on=False))
-    names = [[plain(setting(value), 12) for value in values] for values in (columns, rows)]
+    names = [style.plain_apart(map(setting, values), 12) for values in (columns, rows)]
     label_cells(axes, names[0], names[1], room=1.0)
     axes.set(xlabel=plain(across, 30), ylabel=plain(upward, 30))
     axes.set_facecolor("#c5ccd3")

@@ -1,0 +1,106 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_digits, load_wine
+
+from lvqkit.files.feature_tables import read_feature_table
+from lvqkit.runtime.errors import InputError
+
+WHO = np.repeat(np.arange(40), 6)
+FEATURES = list("abcdefgh")
+
+
+def patients(labels="random", **columns):
+    """Constructed patients who are easy to recognise, with labels that mean nothing."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(40, 8))[WHO] + 0.4 * random.normal(size=(240, 8))
+    label = {
+        "random": random.permutation(np.arange(40) % 2)[WHO],
+        "in order": WHO // 20,
+        "changing": random.integers(2, size=240),
+    }[labels]
+    frame = pd.DataFrame(X, columns=FEATURES).assign(label=label, **columns)
+    return frame.sample(frac=1, random_state=0)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(frame, **options):
+        frame.to_csv(tmp_path / "table.csv", index=False)
+        return read_feature_table(tmp_path / "table.csv", to_learn=True, **options)
+
+    return read
+
+
+@pytest.mark.parametrize("labels", ["random", "in order", "changing"])
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        *((name, WHO + 1000) for name in ("case_id", "pid", "animal", "MRN", "lesion_id", "file")),
+        ("who", [f"P{number:03}" for number in WHO]),
+    ],
+)
+def test_an_identifier_that_marks_related_rows_is_the_group(read, labels, name, cells):
+    frame = patients(labels, **{name: cells})
+    table = read(frame)
+    assert table.subjects.tolist() == frame[name].astype(str).tolist()
+    assert table.feature_names == FEATURES
+    assert f"subjects are taken from {name!r}" in str(table.notes)
+
+
+@pytest.mark.parametrize("labels", ["random", "in order", "changing"])
+@pytest.mark.parametrize("cells", [7 * WHO + 1000, ["x" * (n + 1) for n in WHO]])
+def test_a_column_that_may_be_an_identifier_stops_the_work_until_the_user_says(read, labels, cells):
+    frame = patients(labels, chart=cells)
+    with pytest.raises(InputError, match=r"'chart'.*40 values.*--group 'chart'.*--group none"):
+        read(frame)
+    assert len(set(read(frame, group="chart").subjects)) == 40
+    independent = read(frame, group="none")
+    assert independent.subjects is None
+    assert ("chart" in independent.feature_names) == (frame.chart.dtype.kind == "i")
+
+
+@pytest.mark.parametrize("labels", ["random", "in order"])
+def test_a_number_that_gives_away_the_label_is_noticed_among_features_of_pure_noise(read, labels):
+    frame = patients(labels, chart=WHO)
+    frame[FEATURES] = np.random.default_rng(1).normal(size=(240, 8))
+    with pytest.raises(InputError, match="keeps it as a feature"):
+        read(frame)
+
+
+def test_of_nested_identifiers_the_widest_is_the_group_and_crossed_ones_are_refused(read):
+    halves = np.arange(240) // 3
+    assert len(set(read(patients(slice_id=halves, animal=WHO)).subjects)) == 40
+    with pytest.raises(InputError, match="same holds for 'slice_id'"):
+        read(patients(slice_id=(np.arange(240) + 1) // 3, animal=WHO))
+
+
+@pytest.mark.parametrize("name", ["subject", "animal"])
+def test_the_subjects_number_is_no_feature_but_their_age_is(read, name):
+    names, ages = [f"S{number}" for number in WHO], 20 + WHO % 13
+    table = read(patients(**{name: names}, number=WHO + 1, age=ages), group=name)
+    assert table.feature_names == [*FEATURES, "age"]
+
+
+def test_bookkeeping_that_relates_no_rows_is_no_group(read):
+    assert read(patients(trial=np.tile(np.arange(6), 40))).subjects is None
+
+
+def test_copied_rows_do_not_make_a_feature_an_identifier(read):
+    frame = patients("changing", size=np.random.default_rng(0).integers(1000, size=240))
+    assert "size" in read(pd.concat([frame] * 3)).feature_names
+
+
+def test_whole_number_features_are_kept_also_in_few_rows_and_classes(read):
+    digits, wine = (load(as_frame=True).frame for load in (load_digits, load_wine))
+    few = [digits[digits.target < 2].sample(120, random_state=seed) for seed in range(5)]
+    for frame in (digits, wine, wine.round(), *few):
+        table = read(frame, label="target")
+        assert (table.subjects, table.X.shape[1]) == (None, frame.shape[1] - 1)
+
+
+@pytest.mark.parametrize(("name", "count"), [("letter", 16), ("madelon_train", 500)])
+def test_the_public_tables_of_whole_numbers_keep_their_features(data_folder, name, count):
+    label = "lettr" if name == "letter" else "label"
+    table = read_feature_table(data_folder / "tables" / f"{name}.csv.gz", label, to_learn=True)
+    assert (table.subjects, table.X.shape[1]) == (None, count)
