@@ -64,9 +64,9 @@ def r_class():
 
 
 def grlvq():
-    """The time to reach the test error of prosemble's GRLVQ, as means over three splits.
+    """The time to reach the mean test error of prosemble's GRLVQ over three splits.
 
-    Both have all cores. prosemble runs with its defaults, and its compile time is left out.
+    Both have all cores, and the quickest of the three fits counts. prosemble has its defaults.
     lvqkit's epochs are doubled until its error is no higher.
     """
     from prosemble.models import GRLVQ
@@ -76,9 +76,11 @@ def grlvq():
     splits = [train_test_split(X, y, test_size=0.2, random_state=seed) for seed in range(3)]
 
     def trial(model):
-        errors = [np.mean(model.fit(a, ya).predict(b) != yb) for a, b, ya, yb in splits]
-        fit = partial(model.fit, splits[0][0], splits[0][2])
-        return np.mean(errors), best_times(fit, repeats=3, warm_up=False)[0]
+        errors, times = [], []
+        for X_train, X_test, y_train, y_test in splits:
+            times += best_times(partial(model.fit, X_train, y_train), repeats=1, warm_up=False)
+            errors.append(np.mean(model.predict(X_test) != y_test))
+        return np.mean(errors), min(times)
 
     for count in (10, 100):
         target, theirs = trial(GRLVQ(n_prototypes_per_class=count // 2))

@@ -1,6 +1,6 @@
 """Test errors on letter and Madelon over five seeds: `python -m benchmarks.accuracy.tables`.
 
-Parameters are the defaults, but for the number of prototypes where it is given.
+Features are standardised, and nothing is tuned.
 """
 
 import numpy as np
@@ -13,15 +13,15 @@ from lvqkit import GAOLVQ1, GMLVQ, GRLVQ, LGMLVQ, OLVQ1
 
 
 def report(name, model, train, test, relevant=()):
-    errors, found = [], []
-    for seed in range(5 if "random_state" in model.get_params() else 1):
+    errors, found, title = [], [], f"`{model}`"
+    for seed in range(5):
         if "random_state" in model.get_params():
             model.set_params(random_state=seed)
         errors.append(100 * (1 - make_pipeline(StandardScaler(), model).fit(*train).score(*test)))
         if len(relevant) and hasattr(model, "relevances_"):
             found.append(np.isin(np.argsort(-model.relevances_)[:10], relevant).sum())
     size = len(model.prototypes_) if hasattr(model, "prototypes_") else ""
-    cells = [name, type(model).__name__, size, f"{np.mean(errors):.1f} ± {np.std(errors):.1f}"]
+    cells = [name, title, size, f"{np.mean(errors):.1f} ± {np.std(errors):.1f}"]
     print("", *cells, np.mean(found) if found else "", "", sep=" | ", flush=True)
 
 
@@ -32,7 +32,7 @@ def main():
         report("letter", model, (X[:16_000], y[:16_000]), (X[16_000:], y[16_000:]))
     relevant = np.loadtxt(DATA / "tables" / "madelon_relevant.txt", int)
     parts = table("madelon_train", "label"), table("madelon_test", "label")
-    for model in (GAOLVQ1(), GRLVQ(), OLVQ1()):
+    for model in (GAOLVQ1(), GRLVQ(relevance_rate=0.1), GRLVQ(), OLVQ1()):
         report("Madelon", model, *parts, relevant)
 
 

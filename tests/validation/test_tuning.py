@@ -37,7 +37,7 @@ def test_a_search_space_names_real_parameters_and_keeps_to_the_budget(name):
 
 
 def test_prototype_counts_run_from_one_a_class_to_a_fifth_of_the_rows():
-    counts = METHODS["grlvq"].space(blobs(1000, n_classes=3))[0]["n_prototypes"]
+    counts = METHODS["glvq"].space(blobs(1000, n_classes=3))[0]["n_prototypes"]
     assert (counts[0], counts[-1]) == (3, 200)
 
 
