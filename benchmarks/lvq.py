@@ -96,14 +96,14 @@ def grlvq():
 
 
 def som():
-    """A 20 × 20 map, with each library's default rates and radius."""
+    """A 20 × 20 map, with each library's default rates and radius. lvqkit makes 12 epochs."""
     from minisom import MiniSom
 
     X, y = paper_sized()
     model = lvqkit.SOMClassifier(400, random_state=0)
     with threadpool_limits(1):
         (ours,) = best_times(partial(model.fit, X, y))
-        for n_epochs in (1, 3):
+        for n_epochs in (1, 3, 12):
             peer = MiniSom(20, 20, X.shape[1], random_seed=0)
             peer.random_weights_init(X)
             train = partial(peer.train, X, n_epochs * len(X), random_order=True)
@@ -112,9 +112,7 @@ def som():
                 f"quantization error {model.quantization_error_:.2f}, "
                 f"against {peer.quantization_error(X):.2f}"
             )
-            yield Row(
-                "SOM fit, 400 units", ours, f"MiniSom, {n_epochs} × all rows", theirs, note=note
-            )
+            yield Row("SOM fit, 400 units", ours, f"MiniSom, {n_epochs} epochs", theirs, note=note)
 
 
 def rows():

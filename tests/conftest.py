@@ -13,6 +13,12 @@ def data_folder():
     return DATA
 
 
+@pytest.fixture(autouse=True)
+def two_jobs_mean_two_processes(monkeypatch):
+    """The tests' data is so small that it would otherwise never leave this process."""
+    monkeypatch.setattr("lvqkit.runtime.parallel._SECONDS_TO_START_PROCESSES", 0)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_feature_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

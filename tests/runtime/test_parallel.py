@@ -1,4 +1,6 @@
+import os
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -18,6 +20,16 @@ def what_a_task_sees(item, offset):
 def test_results_keep_their_order_and_each_task_has_one_thread(n_jobs):
     results = run_tasks(what_a_task_sees, range(9), shared=(10,), n_jobs=n_jobs, threads=True)
     assert results == [(10 + item, 1, {1}) for item in range(9)]
+
+
+def test_small_work_goes_to_processes_only_once_it_has_taken_a_while(monkeypatch):
+    def where(seconds):
+        time.sleep(seconds)
+        return os.getpid()
+
+    monkeypatch.setattr("lvqkit.runtime.parallel._SECONDS_TO_START_PROCESSES", 1)
+    first, *rest = run_tasks(where, [1.1, 0, 0], n_jobs=2, small=True)
+    assert first == os.getpid() and first not in rest
 
 
 class Tripping:

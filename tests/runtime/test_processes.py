@@ -54,7 +54,7 @@ print(_gather(np.array([[1.0], [2.0]]), np.array([1])), _gather.stats.cache_path
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 @pytest.mark.parametrize("jobs", ["1", "2"])
 def test_ctrl_c_ends_a_compiled_loop_and_keeps_the_finished_work(tmp_path, jobs):
-    X, y = clouds()
+    X, y = clouds(600, 40)  # enough to go to worker processes at once
     pd.DataFrame(X).add_prefix("x").assign(label=y).to_csv(tmp_path / "table.csv", index=False)
     command = [*LVQKIT, "compare", "table.csv", "--label", "label", "--out", "out", "--no-tune"]
     command += ["--methods", "lda,lvq1", "--repeats", "2", "--jobs", jobs, "--quiet"]

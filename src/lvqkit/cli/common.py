@@ -15,7 +15,10 @@ Label = Annotated[
 ]
 Group = Annotated[
     str | None,
-    typer.Option(metavar="COLUMN", help="A table's column of subjects, if not named 'subject'."),
+    typer.Option(
+        metavar="COLUMN",
+        help="A table's column of subjects, if not named 'subject'; 'none' for independent rows.",
+    ),
 ]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the results go.")]
 OutFile = Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.")]

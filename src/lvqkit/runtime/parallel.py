@@ -1,6 +1,9 @@
 """The one parallel dispatch: in this process, on its cores, or on a Dask cluster."""
 
+import gc
 import signal
+import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing
 from contextvars import ContextVar, copy_context
@@ -16,6 +19,7 @@ from lvqkit.runtime.cluster import current_client, run_on_cluster, share
 from lvqkit.runtime.progress import hide_progress, progress
 
 _in_task: ContextVar[bool] = ContextVar("in_task", default=False)
+_SECONDS_TO_START_PROCESSES = 4.0  # each imports the libraries and loads the kernels anew
 
 
 def in_task() -> bool:
@@ -45,6 +49,7 @@ class Workers:
     """Runs `function(item, *shared)` for many items. Keep one to send `shared` only once.
 
     `threads=True` suits work that is mostly BLAS and kernels, and saves starting processes.
+    `small=True` says that all may be over in seconds: processes then start only if it is not.
     Inside a task everything runs in turn; inside `cluster`, on the cluster, unless `local`.
     """
 
@@ -54,10 +59,12 @@ class Workers:
         n_jobs: int | None = -1,
         threads: bool = False,
         local: bool = False,
+        small: bool = False,
     ) -> None:
         self._shared = shared
         self._n_jobs = worker_count(n_jobs)
         self._threads = threads
+        self._small = small
         self._client = None if local or in_task() else current_client.get()
 
     @property
@@ -116,17 +123,22 @@ class Workers:
         return self._run_here(tasks)
 
     def _run_here(self, tasks: list[Any]) -> Iterator[Any]:
+        waiting = deque(tasks)
+        deadline = time.monotonic() + _SECONDS_TO_START_PROCESSES * self._small
         with one_blas_thread():
-            if self._n_jobs == 1 or len(tasks) <= 1:
-                yield from (task(self._shared) for task in tasks)
+            while waiting and (
+                self._n_jobs == 1 or len(waiting) == 1 or time.monotonic() < deadline
+            ):
+                yield waiting.popleft()(self._shared)
+            if not waiting:
                 return
             backend: dict[str, Any] = (
-                {"backend": "threading"} if self._threads else {"initializer": _ignore_interrupts}
+                {"backend": "threading"} if self._threads else {"initializer": _start_worker}
             )
             pool = joblib.Parallel(
                 self._n_jobs, return_as="generator_unordered", batch_size=1, **backend
             )
-            yield from pool(joblib.delayed(task)(self._shared) for task in tasks)
+            yield from pool(joblib.delayed(task)(self._shared) for task in waiting)
 
 
 def run_tasks(
@@ -137,16 +149,18 @@ def run_tasks(
     n_jobs: int | None = -1,
     threads: bool = False,
     local: bool = False,
+    small: bool = False,
     label: str | None = None,
     resume: bool = False,
 ) -> list[Any]:
     """`[function(item, *shared) for item in items]`, in parallel; see `Workers`."""
-    return Workers(shared, n_jobs, threads, local).map(function, items, label, resume)
+    return Workers(shared, n_jobs, threads, local, small).map(function, items, label, resume)
 
 
-def _ignore_interrupts() -> None:
-    """Ctrl-C reaches every process of the terminal; only the parent should answer it."""
+def _start_worker() -> None:
+    # Ctrl-C reaches every process of the terminal; only the parent should answer it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(100_000)  # as in the command line, for quicker imports
 
 
 def _run_task(

@@ -151,7 +151,15 @@ def _control(
 def _run(
     tasks: list[_Task], data: LabelledData, n_jobs: int | None, label: str
 ) -> list[SplitResult]:
-    outcomes = run_tasks(_validate, tasks, shared=(data,), n_jobs=n_jobs, label=label, resume=True)
+    outcomes = run_tasks(
+        _validate,
+        tasks,
+        shared=(data,),
+        n_jobs=n_jobs,
+        small=data.is_small,
+        label=label,
+        resume=True,
+    )
     return [SplitResult(**outcome) for outcome in outcomes]
 
 

@@ -96,6 +96,11 @@ class LabelledData:
         data.require_classes()
         return data
 
+    @property
+    def is_small(self) -> bool:
+        """Whether most methods are validated on it within seconds."""
+        return self.X.size <= 20_000
+
     def __len__(self) -> int:
         return len(self.y)
 

@@ -63,6 +63,7 @@ def multiple_hold_out(
         _fit_and_score,
         [(split, task_seed(seed, protocol, index)) for index, split in enumerate(splits)],
         shared=(estimator, as_given(X, data), data),
+        small=data.is_small,
         n_jobs=n_jobs,
         label="Hold-out",
         resume=True,

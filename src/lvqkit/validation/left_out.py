@@ -191,7 +191,13 @@ def _refit_for_each_row(
 ) -> tuple[Rows, Floats | None, float]:
     batches = np.array_split(np.arange(len(data)), min(len(data), _MOST_TASKS))
     results = run_tasks(
-        _leave_out, batches, shared=(estimator, X, data), n_jobs=n_jobs, label=label, resume=True
+        _leave_out,
+        batches,
+        shared=(estimator, X, data),
+        n_jobs=n_jobs,
+        small=data.is_small,
+        label=label,
+        resume=True,
     )
     predictions, scores, seconds = zip(*results, strict=True)
     pooled = None if scores[0] is None else np.concatenate(scores)

@@ -114,6 +114,7 @@ def scan(
         _scan_part,
         tasks,
         shared=(method, chosen, variants),
+        small=all(variant.is_small for variant in variants),
         n_jobs=n_jobs,
         label="Scanning",
         resume=True,
