@@ -88,7 +88,7 @@ def grlvq():
             error, ours = trial(lvqkit.GRLVQ(count, n_epochs=n_epochs, random_state=0))
             if error <= target:
                 break
-        note = f"test error {error:.1%} after {n_epochs} epochs, against {target:.1%}"
+        note = f"test error {error:.1%} at n_epochs={n_epochs}, against {target:.1%}"
         yield Row(f"GRLVQ fit, {count} prototypes", ours, "prosemble", theirs, note=note)
         error, ours = trial(lvqkit.GRLVQ(count, random_state=0))
         note = f"test error {error:.1%}, against {target:.1%}"

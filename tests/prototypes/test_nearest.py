@@ -40,12 +40,12 @@ def test_a_prototype_too_far_for_float32_does_no_harm():
     assert_array_equal(nearest_prototypes(X, W)[0], squared_distances(X, W).argmin(axis=1))
 
 
-def test_groups_rows_and_column_major_input():
+def test_groups_and_column_major_input():
     rng = np.random.default_rng(0)
-    X, W, rows = rng.normal(size=(90, 5)), rng.normal(size=(30, 5)), rng.integers(90, size=40)
-    expected = squared_distances(X[rows], W)
+    X, W = rng.normal(size=(90, 5)), rng.normal(size=(30, 5))
+    expected = squared_distances(X, W)
     for layout in (X, np.asfortranarray(X)):
-        winners, _ = nearest_prototypes(layout, W, bounds=[0, 1, 20, 30], rows=rows)
+        winners, _ = nearest_prototypes(layout, W, bounds=[0, 1, 20, 30])
         assert_array_equal(winners[:, 0], 0)
         assert_array_equal(winners[:, 1], 1 + expected[:, 1:20].argmin(axis=1))
         assert_array_equal(winners[:, 2], 20 + expected[:, 20:].argmin(axis=1))

@@ -69,6 +69,13 @@ def test_a_damaged_checkpoint_is_done_again(tmp_path):
     assert work.calls[4:] == [0, 1, 2, 3, 4]
 
 
+def test_a_users_files_in_the_folder_are_left_alone(tmp_path):
+    (tmp_path / "network.checkpoint").write_text("mine")
+    with resumable(tmp_path):
+        run_tasks(abs, [1, 2], n_jobs=1, resume=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["network.checkpoint"]
+
+
 def test_every_task_has_a_seed_of_its_own():
     paths = [(seed, name, n) for seed in (0, 1) for name in ("a", "b") for n in range(50)]
     assert len({task_seed(*path) for path in paths}) == len(paths)

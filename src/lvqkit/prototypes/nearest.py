@@ -18,13 +18,11 @@ def nearest_prototypes(
     relevances: np.ndarray | None = None,
     *,
     bounds: np.ndarray | None = None,
-    rows: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The index of each row's nearest prototype, and the distance Σ r (x − w)² to it.
 
     The lower index wins a tie. With `bounds`, each group `prototypes[bounds[g]:bounds[g + 1]]`,
-    none of them empty, is searched on its own and has a column in the results. With `rows`,
-    only those rows of X are searched.
+    none of them empty, is searched on its own and has a column in the results.
 
     >>> nearest_prototypes(np.array([[0.0, 3.0]]), np.array([[0.0, 0.0], [1.0, 1.0]]))
     (array([1]), array([5.]))
@@ -37,22 +35,15 @@ def nearest_prototypes(
     if relevances is not None:
         weights[:] = relevances
     groups = np.array([0, len(prototypes)] if bounds is None else bounds, np.intp)
-    n = len(X if rows is None else rows)
-    winners = np.empty((n, len(groups) - 1), np.intp)
+    winners = np.empty((len(X), len(groups) - 1), np.intp)
     distances = np.empty(winners.shape)
 
-    in_place = X.dtype == dtype and X.flags.c_contiguous
     size = rows_per_call(prototypes)
-    if not in_place:  # converted piece by piece, and used while still in cache
+    if X.dtype != dtype or not X.flags.c_contiguous:  # each piece is used while still in cache
         size = min(size, max(1024, 2**19 // X.shape[1]))
-    for start in range(0, n, size):
-        part = slice(start, min(n, start + size))
-        if in_place and rows is not None:
-            piece, indices = X, rows[part].astype(np.intp)
-        else:
-            piece = np.asarray(X[part if rows is None else rows[part]], dtype, order="C")
-            indices = np.arange(len(piece))
-        find_nearest(
-            read_only(piece), indices, prototypes, weights, groups, winners[part], distances[part]
-        )
+    for start in range(0, len(X), size):
+        part = slice(start, start + size)
+        piece = read_only(np.asarray(X[part], dtype, order="C"))
+        rows = np.arange(len(piece))
+        find_nearest(piece, rows, prototypes, weights, groups, winners[part], distances[part])
     return (winners[:, 0], distances[:, 0]) if bounds is None else (winners, distances)

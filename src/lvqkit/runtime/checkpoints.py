@@ -26,9 +26,9 @@ def resumable(folder: str | Path) -> Iterator[None]:
         yield
     finally:
         checkpoint_folder.reset(token)
-    for pattern in (f"*{_SUFFIX}", f".*{_SUFFIX}"):  # the second: drafts of a killed run
-        for path in folder.glob(pattern):
-            path.unlink(missing_ok=True)
+    own = "[0-9a-f]" * 40 + _SUFFIX  # named by a fingerprint, unlike a user's files
+    for path in (*folder.glob(own), *folder.glob(f".*.{own}")):  # and drafts of a killed run
+        path.unlink(missing_ok=True)
     with suppress(OSError):
         folder.rmdir()
 
