@@ -90,9 +90,7 @@ def analyse_relevance(
     data = LabelledData.given(X, y, groups)
     if len(data.feature_names) < 2:
         raise InputError("There is only one feature; relevances compare at least two.")
-    protocol = "holdout"
-    if data.subjects is not None and (data.subjects != data.subjects[0]).any():
-        protocol = "subjects"
+    protocol = data.strictest_protocol
     splits = make_splits(data, protocol, seed=seed)
     checked = check_settings(fixed, names, data)
     results = []

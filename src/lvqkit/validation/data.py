@@ -101,6 +101,12 @@ class LabelledData:
         """Whether most methods are validated on it within seconds."""
         return self.X.size <= 20_000
 
+    @property
+    def strictest_protocol(self) -> str:
+        """The protocol "subjects" if the rows are from several, else "holdout"."""
+        has_several = self.subjects is not None and (self.subjects != self.subjects[0]).any()
+        return "subjects" if has_several else "holdout"
+
     def __len__(self) -> int:
         return len(self.y)
 

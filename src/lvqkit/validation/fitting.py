@@ -66,7 +66,7 @@ def fit_method(
         A key of `METHODS`.
     protocol : {"subjects", "holdout"}, optional
         How the model will be tested, and so how tuning splits `training`. By default "subjects"
-        where they are known.
+        where there are several. The rows of a single subject are always split as for "holdout".
     fixed : mapping from parameter to value, optional
         These are not tuned.
 
@@ -79,7 +79,7 @@ def fit_method(
     """
     name = method_name(method)
     spec, fixed = METHODS[name], dict(fixed or {})
-    protocol = protocol or ("holdout" if training.subjects is None else "subjects")
+    protocol = protocol or training.strictest_protocol
     scaler, scaled = standardised(spec, training)
     estimator = spec.build(fixed, task_seed(seed, name))
     stages = spec.stages(training, fixed)

@@ -67,7 +67,8 @@ def fit_estimator(estimator: Any, data: LabelledData, protocol: str, n_jobs: int
     if not isinstance(estimator, GAOLVQ1):
         return estimator.fit(data.X, data.y)
     given = {"tie": estimator.tie, "n_jobs": estimator.n_jobs}
-    groups = data.subjects if protocol == "subjects" else Dependence(data).units()
+    by_subject = protocol == data.strictest_protocol == "subjects"
+    groups = data.subjects if by_subject else Dependence(data).units()
     with_tied_features(estimator, data).set_params(n_jobs=n_jobs).fit(data.X, data.y, groups=groups)
     return estimator.set_params(**given)
 

@@ -88,7 +88,7 @@ def make_shared_splits(
 def inner_splits(data: LabelledData, protocol: str, seed: int) -> list[Split]:
     """Folds for tuning inside a training part; those too small to learn from are dropped."""
     dependence = Dependence(data)
-    by_subject = protocol == "subjects" and data.subjects is not None
+    by_subject = protocol == data.strictest_protocol == "subjects"
     units = _Units(data.subjects if by_subject else dependence.units(), data.codes)
     masks = units.deal(INNER_FOLDS, np.random.default_rng(task_seed(seed, "inner")))
     return [split for split in _separate(dependence, masks) if _is_usable(data, split)]

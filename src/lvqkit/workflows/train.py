@@ -147,8 +147,7 @@ def _detector(
 def _validate(
     loaded: LoadedInput, method: str, fixed: Fixed, options: dict[str, Any], notes: list[str]
 ) -> Comparison | None:
-    subjects = loaded.data.subjects
-    protocol = "subjects" if subjects is not None and len(set(subjects)) > 1 else "holdout"
+    protocol = loaded.data.strictest_protocol
     try:
         comparison = compare(
             loaded.data, methods=[method], protocols=protocol, fixed=fixed, **options
