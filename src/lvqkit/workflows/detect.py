@@ -21,6 +21,7 @@ from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.parallel import run_tasks
 from lvqkit.runtime.progress import say
 from lvqkit.workflows.detect_output import DetectionOutput, DetectionRun
+from lvqkit.workflows.live_output import LiveOutput
 
 Span = tuple[float, float]
 
@@ -123,14 +124,10 @@ def detect_live(
     It runs until `stop` is set, `duration` seconds of signal have passed, or the stream has
     been away for `wait` seconds. `on_onset` is called once an event is certain, and `on_event`
     when it has ended. The files are renewed at each event, so that a crash loses none.
+    If one is edited or locked meanwhile, they go on under a free name, which the notes tell.
     """
     detector, name = _load(model, baseline), "live"
-    output = DetectionOutput(Path(out), [name], Path(model), detector)
-    if output.event_files[name].exists():
-        raise InputError(
-            f"{output.event_files[name]} exists, and a live run cannot be repeated. "
-            "Move it, or choose another name for --out."
-        )
+    output = LiveOutput(Path(out), name, Path(model), detector)
     signal = LiveSignal(detector.recipe, stream, unit=unit, wait=wait, stop=stop)
     running = StreamingDetector(detector, [signal.rate] * signal.n_rows)
     say(f"Reading {signal.name!r} at {signal.rate:g} Hz, with a delay of {detector.delay:g} s.")
@@ -140,10 +137,7 @@ def detect_live(
     for lost, chunk in signal:
         ended = (running.skip(lost) if lost else []) + running.push(chunk)
         if ended:
-            try:
-                output.publish([running.so_far(name)], page=False)
-            except InputError as error:  # a file that was edited meanwhile must not end the run
-                say(f"The files are not renewed. {error}")
+            output.renew(running.so_far(name))
         for event in ended:
             if event.onset != announced:  # it began and ended within one chunk
                 on_onset(event.onset)
@@ -155,7 +149,7 @@ def detect_live(
             break
     found = _scored(running.finish(name), detector)
     notes = [signal.ending] if signal.ending else []
-    run = output.publish([found], page=page, notes=notes)
+    run = output.finish(found, page, notes)
     for event in found.events[reported:]:
         on_event(event)
     return run

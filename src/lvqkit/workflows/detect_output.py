@@ -40,6 +40,22 @@ class DetectionRun:
     problems: Mapping[str, str]
 
 
+def _written_names(event_files: Sequence[str], prefix: str) -> list[str]:
+    own = (name for file in event_files for name in file_names(file))
+    return [*own, f"{prefix}summary.csv", f"{prefix}report.html"]
+
+
+def free_name(events_file: Path) -> Path:
+    """The first of `name_2.tsv`, `name_3.tsv` and so on of which no file exists."""
+    for number in count(2):
+        path = events_file.with_stem(f"{events_file.stem}_{number}")
+        if not any(
+            path.with_name(n).exists() for n in _written_names([path.name], f"{path.stem}_")
+        ):
+            break
+    return path
+
+
 class DetectionOutput:
     """The files of a run: beside `out` if that names an events file, else in that folder.
 
@@ -69,8 +85,7 @@ class DetectionOutput:
             raise InputError("A recording is given twice, or two differ only in their ending.")
         self.event_files = {name: path / file for name, file in zip(names, files, strict=True)}
         self._summary = f"{self._prefix}summary.csv"
-        written = [*(n for file in files for n in file_names(file)), self._summary]
-        written.append(f"{self._prefix}report.html")
+        written = _written_names(files, self._prefix)
         for name in written:
             check_output_file(path / name, [model, *inputs])
         # Runs that write different event files into one folder leave each other's files alone.
