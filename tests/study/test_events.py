@@ -77,6 +77,19 @@ def test_one_sheet_serves_the_whole_study_and_a_silent_scorer_disagrees(folder):
     assert built.table.notes == ["'b.edf': no segment is used: scorers disagree."]
 
 
+@pytest.mark.parametrize("subject", ["", "s1,"])
+@pytest.mark.parametrize(("second", "expected"), [("", [30, 50]), ("1,B,30,6\n", [30])])
+def test_scorers_are_counted_for_each_night(folder, subject, second, expected):
+    for night in (1, 2):
+        write_edf(folder / f"night{night}.edf", noise(night, seconds=200))
+    rows = ["1,A,30,6\n", "2,B,50,6\n", *filter(None, [second])]
+    header = "subject," * bool(subject) + "night,scorer,onset,duration\n"
+    (folder / "all.csv").write_text(header + "".join(subject + row for row in rows))
+    settings = 'positive = "sleep"\n[events]\nfile = "all.csv"'
+    built = build(folder, settings, "file,subject\nnight1.edf,s1\nnight2.edf,s1\n")
+    assert onsets(built) == [onset - 1 for onset in expected]
+
+
 def test_a_shared_sheet_must_say_whose_events_it_holds(folder):
     write_edf(folder / "b.edf", noise(1, seconds=200))
     with pytest.raises(InputError, match="does not say whose"):

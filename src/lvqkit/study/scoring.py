@@ -81,7 +81,9 @@ def _by_scorer(rows: pd.DataFrame, sheet: EventSheet) -> list[pd.DataFrame]:
     """Split by scorer. One who found nothing has no rows, so the sheet tells how many there are."""
     if "scorer" not in rows or sheet.events.empty:
         return [rows]
-    everyone = sheet.events.groupby(sheet.key or (lambda _: 0))["scorer"].nunique().max()
+    owners = sheet.events.filter([sheet.key, "session"])
+    recording = [owners[column].map(name_key) for column in owners] or (lambda _: 0)
+    everyone = sheet.events.groupby(recording)["scorer"].nunique().max()
     found = [own for _, own in rows.groupby("scorer")]
     return found + [rows[:0]] * (everyone - len(found))
 
