@@ -217,3 +217,17 @@ def test_score_treats_event_types_as_the_detectors_study_did(study_file, tmp_pat
     (tmp_path / "scored.csv").write_text("start,end,type\n30,34,burst\n50,60,bursts\n")
     with pytest.raises(InputError, match="'bursts' resembles 'burst'"):
         score("found.tsv", "scored.csv")
+
+
+def test_score_gives_marks_the_duration_that_the_detectors_study_did(study_file, tmp_path):
+    study = study_file.with_name("with_marks.toml")
+    study.write_text(f"{study_file.read_text()}\n[events]\nmark_duration = 6")
+    train(study, "model.lvq", method="lda", validate=False, tune=False, n_jobs=1)
+    detect("model.lvq", write_edf("new.edf", signals(9)), "found.tsv", page=False)
+    for name, seconds in (("marks.csv", 0), ("spans.csv", 6)):
+        rows = f"30,4,burst\n52,{seconds},burst\n81,3,burst\n100,{seconds},unclear\n"
+        (tmp_path / name).write_text(f"onset,duration,type\n{rows}")
+    marks = score("found.tsv", "marks.csv")
+    assert marks.score.figures() == score("found.tsv", "spans.csv").score.figures()
+    assert (marks.score.hits, marks.score.false_alarms) == (3, 0)
+    assert "taken to last 6 s" in " ".join(marks.notes)

@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from lvqkit.detection import training
+from lvqkit.detection import load_detector, training
 from lvqkit.files.models import load
 from lvqkit.validation import fit_method
 from lvqkit.workflows.compare import compare
@@ -84,6 +84,30 @@ def test_compare_validates_the_detector_with_the_set_parameters(study_file, tmp_
     assert sizes == {4}
     assert run.detector.score.f1 == 1
     assert json.loads((tmp_path / "results.json").read_text())["detector"]["hits"] == 16
+
+
+def test_train_and_compare_take_values_for_each_class_by_its_label(study_file, tmp_path):
+    study = study_file.with_name("with_negative.toml")
+    study.write_text(f'{study_file.read_text()}\n[events]\nnegative = "calm"')
+    own = {"class_weight": {"burst": 3}, "n_prototypes": {"burst": 3, "calm": 1}}
+    options = {"fixed": {"grlvq": own}, "tune": False, "n_jobs": 1}
+    train(study, tmp_path / "m", validate=False, **options)
+    estimator = load_detector(tmp_path / "m").classifier.estimator
+    assert estimator.class_weight == {1: 3}
+    assert sorted(estimator.prototype_labels_) == [0, 1, 1, 1]
+    run = compare(study, tmp_path, methods="grlvq", protocols="subjects", **options)
+    assert run.detector.score.hits == 16
+
+
+def test_a_detector_that_an_estimator_refuses_leaves_compare_its_report(
+    study_file, tmp_path, monkeypatch
+):
+    def refuse(*arguments, **options):
+        raise ValueError("Too few rows.")
+
+    monkeypatch.setattr(training, "fit_method", refuse)
+    run = compare(study_file, tmp_path, methods="lda", protocols="subjects", n_jobs=1)
+    assert "not validated. Too few rows." in run.report.read_text()
 
 
 def test_marks_and_a_missing_validation_are_told(tmp_path):

@@ -95,6 +95,28 @@ def test_unclear_events_are_neither_learnt_from_nor_judged(tmp_path):
     assert (score.hits, score.false_alarms, score.excluded_seconds) == (9, 0, 3 * 26)
 
 
+@pytest.mark.parametrize("role", ["also_positive", "unclear", "ignore"])
+def test_a_label_chooses_the_events_of_its_type(tmp_path, role):
+    path = write_study(tmp_path, 2, f'[events]\n{role} = "blink"')
+    (tmp_path / "drive0.tsv").write_text("onset\tduration\n30\t4\n")  # bursts, as the study says
+    with (tmp_path / "drive1.tsv").open("a") as events:
+        events.write("70\t2\tblink\n")
+    blinks = read_event_study(load_study(path), "blink", n_jobs=1)
+    assert [r.events.tolist() for r in blinks.recordings] == [[], [[70, 72]]]
+    assert (blinks.label, blinks.unclear, blinks.also_positive) == ("blink", (), ())
+    with pytest.raises(InputError, match="no event has the type 'yawn'"):
+        read_event_study(load_study(path), "yawn", n_jobs=1)
+
+
+def test_values_for_each_class_go_by_the_studys_labels(study):
+    for label in ("burst", "spindle"):  # before and after "non-event"
+        priors = [{label: 0.9, "non-event": 0.1}[name] for name in sorted([label, "non-event"])]
+        detector = train_detector(replace(study, label=label), "lda", fixed={"priors": priors})
+        assert_allclose(detector.classifier.estimator.priors_, [0.1, 0.9])
+    with pytest.raises(InputError, match="classes are 'burst' and 'non-event'"):
+        train_detector(study, fixed={"class_weight": {"blink": 2}})
+
+
 def test_a_study_without_a_baseline_gives_a_detector_that_refuses_one(tmp_path):
     study = read_event_study(load_study(write_study(tmp_path, 3, features="")), n_jobs=1)
     detector = train_detector(study, "lda")

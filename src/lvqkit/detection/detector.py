@@ -93,6 +93,8 @@ class Detector:
         Whether it has learnt from simulated data.
     unclear, also_positive : tuple of str
         The study's event types of these roles, which `lvqkit score` treats alike.
+    mark_duration : float
+        The seconds that the study gives an event without a duration, as `lvqkit score` then does.
     """
 
     label: str
@@ -108,6 +110,7 @@ class Detector:
     simulated: bool = False
     unclear: tuple[str, ...] = ()
     also_positive: tuple[str, ...] = ()
+    mark_duration: float = 0.0
 
     @property
     def delay(self) -> float:

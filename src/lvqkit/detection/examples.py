@@ -81,7 +81,10 @@ class ScoredRecording:
 
 @dataclass(frozen=True)
 class EventStudy:
-    """The scored recordings of a study, and what they have in common."""
+    """The scored recordings of a study, and what they have in common.
+
+    `label` and `negative` are the study's names for the events and for the time between them.
+    """
 
     label: str
     recipe: WindowRecipe
@@ -89,6 +92,8 @@ class EventStudy:
     simulated: bool = False
     unclear: tuple[str, ...] = ()
     also_positive: tuple[str, ...] = ()
+    mark_duration: float = 0.0
+    negative: str = "non-event"
 
     def event_windows(self) -> Counter[str]:
         """For each subject, the windows to learn from that lie in events."""

@@ -75,6 +75,7 @@ def detection_files(
         "label": found.label,
         "unclear": detector.unclear,
         "also_positive": detector.also_positive,
+        "mark_duration": detector.mark_duration,
         "duration": found.duration,
         "baseline": found.baseline,
         "fingerprint": found.fingerprint,
@@ -97,6 +98,7 @@ class Description(NamedTuple):
     baseline: Spans
     unclear: list[str]
     also_positive: list[str]
+    mark_duration: float
     fingerprint: str | None
     summary: dict[str, Any]
 
@@ -112,6 +114,7 @@ def read_description(events_file: Path) -> Description | None:
             baseline,
             [*map(str, facts.get("unclear", ()))],
             [*map(str, facts.get("also_positive", ()))],
+            float(facts.get("mark_duration", 0)),
             facts.get("fingerprint"),
             dict(facts.get("summary", ())),
         )

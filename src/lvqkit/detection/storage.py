@@ -19,7 +19,8 @@ from lvqkit.runtime.errors import InputError
 from lvqkit.signals.bands import check_bands
 
 _PLAIN = {"label": str, "method": str, "window": float, "simulated": bool}
-_TYPES = {"unclear": tuple[str, ...], "also_positive": tuple[str, ...]}
+# A file may lack these; the detector's defaults then hold.
+_SCORING = {"unclear": tuple[str, ...], "also_positive": tuple[str, ...], "mark_duration": float}
 _PARTS = {"recipe": WindowRecipe, "context": Context, "calibration": Calibration, "rule": EventRule}
 _LONGEST_WINDOW = 30
 _LONGEST_CONTEXT = 3600
@@ -29,7 +30,7 @@ def detector_state(detector: Detector) -> dict[str, Any]:
     """Everything that decides a detector's events, so that no later default can change them."""
     return {
         "hop": HOP,
-        **{name: getattr(detector, name) for name in (*_PLAIN, *_TYPES, "resting", "influence")},
+        **{name: getattr(detector, name) for name in (*_PLAIN, *_SCORING, "resting", "influence")},
         **{name: asdict(getattr(detector, name)) for name in _PARTS},
         "estimator": estimator_state(detector.classifier.estimator),
         "centre": detector.classifier.centre,
@@ -40,8 +41,8 @@ def detector_state(detector: Detector) -> dict[str, Any]:
 def restore_detector(state: dict[str, Any]) -> Detector:
     """Check and rebuild what `detector_state` gave."""
     try:
-        kinds: dict[str, Any] = _PLAIN | _TYPES | _PARTS
-        state = dict.fromkeys(_TYPES, ()) | state
+        kinds: dict[str, Any] = _PLAIN | _SCORING | _PARTS
+        state = {name: getattr(Detector, name) for name in _SCORING} | state
         fields: dict[str, Any] = {
             name: TypeAdapter(kind).validate_python(state[name]) for name, kind in kinds.items()
         }
@@ -77,6 +78,7 @@ def _is_consistent(detector: Detector) -> bool:
         and len(calibration.reaches) <= 100
         and np.isfinite([*numbers, *asdict(detector.context).values()]).all()
         and 0 < min(recipe.flat, recipe.clipped) <= recipe.flat + recipe.clipped < np.inf
+        and 0 <= detector.mark_duration < np.inf
         and HOP <= detector.window <= _LONGEST_WINDOW
         and 0 <= reaches.min() <= reaches.max() <= _LONGEST_CONTEXT
     )

@@ -17,13 +17,14 @@ def read_event_study(study: Study, label: str | None = None, n_jobs: int | None 
     """Compute the sliding windows of every recording of a study, as `load_study` gives it.
 
     The detector takes the study's channels, range of frequencies and baseline. `label` is the
-    type of event to find, by default the study's `positive`.
+    type of event to find, by default the study's `positive` with its `also_positive`.
     """
     label = label or study.positive
     if not study.has_events or label is None:
         raise InputError(
             f"{study.path}: a detector needs scored events, and `positive` to name their type."
         )
+    study = study.with_positive(label)
     given, features = study.recipe, study.recipe.features
     if given.needs_reference or given.plate or not given.spectra:
         raise InputError(
@@ -51,8 +52,19 @@ def read_event_study(study: Study, label: str | None = None, n_jobs: int | None 
         local=True,
         label="Sliding windows",
     )
-    types = study.rules.unclear, study.rules.also_positive
-    return EventStudy(label, recipe, tuple(recordings), study.simulated, *types)
+    if not any(len(recording.events) for recording in recordings):
+        raise InputError(f"{study.path}: no event of the type {label!r} counts.")
+    rules = study.rules
+    return EventStudy(
+        label,
+        recipe,
+        tuple(recordings),
+        study.simulated,
+        unclear=rules.unclear,
+        also_positive=rules.also_positive,
+        mark_duration=rules.mark_duration,
+        negative=rules.negative,
+    )
 
 
 def _read(row: ManifestRow, study: Study, recipe: WindowRecipe) -> ScoredRecording:

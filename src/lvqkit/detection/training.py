@@ -17,6 +17,7 @@ from lvqkit.detection.scoring import EventScore, score_events
 from lvqkit.detection.selection import choose_rule, choose_trial, linear_weights
 from lvqkit.detection.stream import PIECE_SECONDS, RowDetector
 from lvqkit.detection.windows import HOP
+from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.parallel import run_tasks
 from lvqkit.runtime.seeds import task_seed
 from lvqkit.validation.data import LabelledData
@@ -33,6 +34,23 @@ def _window_classifier(fitted: FittedMethod) -> WindowClassifier:
     return WindowClassifier(fitted.classifier, centre, scale)
 
 
+def _for_windows(fixed: Mapping[str, Any], study: EventStudy) -> dict[str, Any]:
+    """Restate what is set for each of the study's classes for those of the windows, 0 and 1."""
+    codes = {0: 0, 1: 1, study.negative: 0, study.label: 1}
+    restated = dict(fixed)
+    for name, value in fixed.items():
+        if isinstance(value, Mapping):
+            if unknown := [label for label in value if label not in codes]:
+                raise InputError(
+                    f"{name} names {unknown}, but the detector's classes are {study.label!r} "
+                    f"and {study.negative!r}."
+                )
+            restated[name] = {codes[label]: item for label, item in value.items()}
+        elif name == "priors" and np.ndim(value) and study.label < study.negative:
+            restated[name] = value[::-1]  # LDA takes them in the order of the sorted labels
+    return restated
+
+
 def train_detector(
     study: EventStudy,
     method: str = DEFAULT_METHOD,
@@ -46,7 +64,9 @@ def train_detector(
 
     Window, context, calibration and event rule are chosen on subjects that are held out in turn.
     `method` names the classifier; `tune` and `fixed` concern its parameters alone.
+    Values for each class, as in `class_weight`, go by the study's `label` and `negative`.
     """
+    fixed = _for_windows(fixed or {}, study)
     folds = study.folds(_INNER_FOLDS, 2, task_seed(seed, "inner folds"))
     trial = choose_trial(study, folds, seed)
     examples = trial.examples(seed)
@@ -74,6 +94,7 @@ def train_detector(
         simulated=study.simulated,
         unclear=study.unclear,
         also_positive=study.also_positive,
+        mark_duration=study.mark_duration,
     )
 
 

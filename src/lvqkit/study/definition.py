@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from lvqkit.files.channels import match_channel, shared_channels
-from lvqkit.files.events import EventSheet, read_event_sheet
+from lvqkit.files.events import UNTYPED, EventSheet, read_event_sheet
 from lvqkit.files.manifests import ManifestRow, read_manifest
 from lvqkit.files.names import name_key
 from lvqkit.files.recordings import Recording, open_recording
@@ -75,11 +75,31 @@ class Study:
             sheets, recording, row.file, row.subject, self.rules, self.positive
         )
 
+    def with_positive(self, kind: str) -> Self:
+        """The same study, with only the events of this type as the class to find."""
+        if self.positive is None:
+            former, sheets = [], self._sheets
+        elif name_key(kind) == name_key(self.positive):
+            return self
+        else:
+            former = [self.positive, *self.rules.also_positive]
+            paths = dict.fromkeys(path for row in self.recordings for path in row.events)
+            sheets = {path: _typed(self.sheet(path), self.positive) for path in paths}
+        unclear = tuple(name for name in self.rules.unclear if name_key(name) != name_key(kind))
+        roles = {"also_positive": (), "unclear": unclear, "ignore": (*self.rules.ignore, *former)}
+        rules = self.rules.model_copy(update=roles)
+        return replace(self, positive=kind, rules=rules, _sheets=sheets)
+
     def with_features(self, **changes: Any) -> Self:
         """The same study with other values for keys of [features]."""
         changed = replace(self, recipe=self.recipe.with_features(**changes))
         refuse(list(_conflicts(changed)))
         return changed
+
+
+def _typed(sheet: EventSheet, kind: str) -> EventSheet:
+    """The sheet, with this type for the events that have none."""
+    return replace(sheet, events=sheet.events.replace({"trial_type": {UNTYPED: kind}}))
 
 
 def refuse(problems: list[str]) -> None:
@@ -105,7 +125,7 @@ def read_study(path: Path) -> tuple[Study, list[str]]:
             raise InputError(f"{folder} holds no study.toml. Draft one with: lvqkit init {folder}")
     settings = _read_settings(path)
     manifest = path.parent / settings.recordings.replace("\\", "/")
-    rows = read_manifest(manifest, need_classes=False)
+    rows = read_manifest(manifest)
     if settings.events.file:
         sheet = (path.parent / settings.events.file.replace("\\", "/"),)
         rows = [replace(row, events=row.events or sheet) for row in rows]

@@ -13,15 +13,15 @@ import pandas as pd
 
 from lvqkit import validation
 from lvqkit.detection.results import DetectorValidation
+from lvqkit.detection.training import DEFAULT_METHOD
 from lvqkit.files.names import quoted
 from lvqkit.files.table_writing import write_table
 from lvqkit.report.comparison import comparison_report
 from lvqkit.report.provenance import SIMULATED, Provenance
 from lvqkit.report.wording import listed
-from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.output import OutputFolder
 from lvqkit.validation.export import as_plain, comparison_document
-from lvqkit.workflows.detectors import validate_study_detector
+from lvqkit.workflows.detectors import StudyDetector
 from lvqkit.workflows.inputs import LoadedInput, load_input
 
 
@@ -99,9 +99,8 @@ def _with_detector(
     comparison: validation.Comparison, loaded: LoadedInput, n_jobs: int | None
 ) -> tuple[validation.Comparison, DetectorValidation | None]:
     """A study that does not allow a detector still has its comparison of segments."""
-    options = {name: comparison.settings[name] for name in ("fixed", "tune", "seed")}
-    try:
-        return comparison, validate_study_detector(loaded, n_jobs=n_jobs, **options)
-    except InputError as error:
-        note = f"The detector was not validated. {error}"
-        return replace(comparison, notes=(*comparison.notes, note)), None
+    options = {name: comparison.settings[name] for name in ("tune", "seed")}
+    fixed = comparison.settings["fixed"].get(DEFAULT_METHOD)
+    detector = StudyDetector(loaded, DEFAULT_METHOD, fixed=fixed, n_jobs=n_jobs, **options)
+    tested = detector.validate()
+    return replace(comparison, notes=(*comparison.notes, *detector.notes)), tested

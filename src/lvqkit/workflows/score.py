@@ -100,14 +100,18 @@ def score(
         notes.append(f"No event has the type {listed(absent)}, which --unclear names.")
     set_aside = [NOT_SCORABLE, BASELINE, *unclear]
     wanted = _wanted_types(tables, types, described, set_aside)
-    found, true = (_spans(table, wanted) for table in tables)
+    mark_duration = described[0].mark_duration if described else 0.0
+    lasting = [table.replace({"duration": {0.0: mark_duration}}) for table in tables]
+    if mark_duration and any((table["duration"] == 0).any() for table in tables):
+        notes.append(f"Marks are taken to last {mark_duration:g} s, as in the detector's study.")
+    found, true = (_spans(table, wanted) for table in lasting)
     for path, table in zip(paths, tables, strict=True):
         if others := Counter(table["trial_type"][~_is(table, [*wanted, *set_aside])]):
             if not types:
                 _refuse_misspelt(path, others, wanted)
             notes.append(f"{path.name}: {others.total()} events of {listed(others)} do not count.")
 
-    both = pd.concat(tables)
+    both = pd.concat(lasting)
     lengths = [duration, source.duration if source else None, *(d.duration for d in described)]
     duration = next(filter(None, lengths), 0.0)
     if not duration:

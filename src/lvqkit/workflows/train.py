@@ -11,7 +11,6 @@ from lvqkit.detection import training
 from lvqkit.detection.detector import Detector
 from lvqkit.detection.results import DetectorValidation
 from lvqkit.detection.storage import detector_state
-from lvqkit.detection.studies import read_event_study
 from lvqkit.files.models import Model, is_model, save
 from lvqkit.runtime.archive import read_archive
 from lvqkit.runtime.errors import InputError
@@ -22,6 +21,7 @@ from lvqkit.validation.export import as_plain
 from lvqkit.validation.methods import method_name
 from lvqkit.validation.settings import Fixed
 from lvqkit.workflows.compare import input_notes
+from lvqkit.workflows.detectors import StudyDetector
 from lvqkit.workflows.inputs import LoadedInput, load_input
 
 DEFAULT_METHOD = "gmlvq"
@@ -80,7 +80,10 @@ def train(
         options: dict[str, Any] = {"tune": tune, "seed": seed, "n_jobs": n_jobs}
         found = tested = comparison = None
         if detector and loaded.has_events:
-            found, tested = _detector(loaded, method, settings[method], validate, options, notes)
+            own = StudyDetector(loaded, method, fixed=settings[method], **options)
+            found = own.train()
+            tested = own.validate() if validate else None
+            notes += own.notes
         if validate:
             comparison = _validate(loaded, method, settings, options, notes)
         say(f"Fitting {method} on all {len(data):,} rows.")
@@ -110,38 +113,6 @@ def _is_replaceable(path: Path) -> bool:
         return is_model(read_archive(path))
     except InputError:
         return False
-
-
-def _detector(
-    loaded: LoadedInput,
-    method: str,
-    fixed: dict[str, Any],
-    validate: bool,
-    options: dict[str, Any],
-    notes: list[str],
-) -> tuple[Detector, DetectorValidation | None]:
-    assert loaded.study is not None
-    try:
-        study = read_event_study(loaded.study, loaded.data.positive, options["n_jobs"])
-        say("Training the detector.")
-        detector = training.train_detector(study, method, fixed=fixed, **options)
-    except ValueError as error:  # also how estimators refuse data that does not suit them
-        raise InputError(
-            f"{error} With --no-detector, the model only classifies segments."
-        ) from error
-    if marks := sum(recording.n_marks for recording in study.recordings):
-        notes.append(
-            f"The detector takes each of {marks} marks without duration as the 3 s around it; "
-            "`mark_duration` under [events] gives them another length."
-        )
-    try:
-        tested = (
-            training.validate_detector(study, method, fixed=fixed, **options) if validate else None
-        )
-    except ValueError as error:
-        notes.append(f"The detector was not validated. {error}")
-        tested = None
-    return detector, tested
 
 
 def _validate(
