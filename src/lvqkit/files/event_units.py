@@ -1,5 +1,7 @@
 """Recognise times that were read as seconds, for want of a unit, but cannot be seconds."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -25,7 +27,11 @@ def check_time_units(sheet: EventSheet, events: pd.DataFrame, end: float) -> Non
         return
     distinct = events.drop_duplicates("onset")
     onsets, durations = (distinct[name].to_numpy() for name in ("onset", "duration"))
-    for role, evidence in (("onset", _odd_onsets), ("duration", _odd_durations)):
+    checks = [("onset", _late_onsets), ("duration", _odd_durations)]
+    # BIDS prescribes seconds, so there only what is impossible counts, not what is unlikely.
+    if not (Path(sheet.path).suffix.lower() == ".tsv" and sheet.unitless.get("onset") == "onset"):
+        checks.insert(0, ("onset", _early_onsets))
+    for role, evidence in checks:
         heading = sheet.unitless.get(role)
         if heading and (finding := evidence(onsets, durations, end)):
             raise InputError(
@@ -35,11 +41,15 @@ def check_time_units(sheet: EventSheet, events: pd.DataFrame, end: float) -> Non
             )
 
 
-def _odd_onsets(onsets: Seconds, durations: Seconds, end: float) -> tuple[str, str] | None:
+def _early_onsets(onsets: Seconds, durations: Seconds, end: float) -> tuple[str, str] | None:
     # By chance, three events all lie in the first sixtieth once in 200,000 recordings.
     enough = 2 if 0 < np.median(durations) < _BRIEF_SECONDS else 3
     if len(onsets) >= enough and 0 <= onsets.min() <= onsets.max() <= end / 60:
         return "all events lie in the first sixtieth of a recording", "min"
+    return None
+
+
+def _late_onsets(onsets: Seconds, durations: Seconds, end: float) -> tuple[str, str] | None:
     if np.median(onsets) > _LENGTHS_AWAY * end:
         return "most events lie far beyond the end of their recording", "ms"
     return None

@@ -28,11 +28,12 @@ _ROWS_THAT_TELL = 10
 
 
 def _counts_rows(values: NDArray[np.float64]) -> bool:
-    """Whole numbers count the rows if they only ever grow, or are a range in any order."""
+    """Whole numbers count the rows if they rise, mostly by one step, or are a range in any order."""
     if len(values) < _ROWS_THAT_TELL:
         return False
     is_range = np.ptp(values) == len(values) - 1 and len(pd.unique(values)) == len(values)
-    return bool(is_range or (np.diff(values) > 0).all())
+    steps = np.diff(values)
+    return bool(is_range or (steps.min() > 0 and np.mean(steps == steps.min()) >= 0.75))
 
 
 def _recodes(values: NDArray[np.float64], labels: NDArray[Any]) -> bool:
@@ -42,7 +43,9 @@ def _recodes(values: NDArray[np.float64], labels: NDArray[Any]) -> bool:
 
 def _numbers_subjects(values: NDArray[np.float64], subjects: NDArray[Any]) -> bool:
     """Whether there is one value a subject, and those count the subjects."""
-    return _recodes(values, subjects) and _counts_rows(pd.unique(values))
+    numbers = pd.unique(values)
+    rise = len(numbers) >= _ROWS_THAT_TELL and bool((np.diff(numbers) > 0).all())
+    return _recodes(values, subjects) and (rise or _counts_rows(numbers))
 
 
 def _why_not_a_feature(
@@ -67,6 +70,12 @@ def _why_not_a_feature(
         return None
     if is_named_as_identifier or (np.isfinite(values).all() and _counts_rows(values)):
         return "an index or identifier"
+    if len(values) >= _ROWS_THAT_TELL and (np.diff(values) > 0).all():
+        raise InputError(
+            f"{table.path}: the column {name!r} only ever rises. It may be a running number, which "
+            "would give away the labels of a sorted table, or a feature by which the rows are "
+            "sorted. Rename it to 'id' to leave it out, or put the rows in another order to keep it."
+        )
     if subjects is not None and _numbers_subjects(values, table.columns[subjects]):
         return "the subject as a number"
     if label is not None:

@@ -24,19 +24,32 @@ def name_key(name: str) -> str:
 
 
 def near_miss(name: str, known: Iterable[str]) -> str | None:
-    """Return the first known name of which this may be a misspelling; numbers must be equal.
+    """Return the first known name of which this may be a misspelling.
 
     >>> near_miss("Microslep", ["blink", "microsleep"]), near_miss("stage 2", ["stage 1"])
     ('microsleep', None)
     """
-    key = name_key(name)
+    words = _words(name)
     for other in known:
-        wanted = name_key(other)
-        numbers = [re.findall(r"\d+", text) for text in (key, wanted)]
-        alike = sorted(key) == sorted(wanted) or SequenceMatcher(None, key, wanted).ratio() >= 0.8
-        if alike and key != wanted and (numbers[0] == numbers[1] or not all(numbers)):
+        wanted = _words(other)
+        if name_key(name) == name_key(other):
+            continue
+        if "".join(words) == "".join(wanted) or (
+            len(words) == len(wanted) and all(map(_may_be_mistyped, words, wanted))
+        ):
             return other
     return None
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name.casefold())
+
+
+def _may_be_mistyped(word: str, wanted: str) -> bool:
+    """Short codes, numbers and prefixes tell types apart: MSE and MSEc, correct and incorrect."""
+    if len(wanted) < 5 or word[0] != wanted[0] or re.search(r"\d", wanted):
+        return word == wanted
+    return sorted(word) == sorted(wanted) or SequenceMatcher(None, word, wanted).ratio() >= 0.85
 
 
 def split_unit(heading: str) -> tuple[str, str]:

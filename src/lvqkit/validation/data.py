@@ -13,7 +13,7 @@ from lvqkit.runtime.errors import InputError
 
 _PER_ROW = ("X", "y", "subjects", "recordings", "onsets")
 # Up to so many different numbers pass as classes.
-_MOST_WITH_RARE_ONES, _MOST_OF_ANY_KIND = 10, 20
+_MOST_WITH_RARE_ONES, _MOST_OF_ANY_KIND, _MOST_IN_A_ROW = 12, 20, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,7 +173,8 @@ def _is_measurement(classes: NDArray[Any], sizes: NDArray[np.intp]) -> bool:
     if np.mean(sizes < 3) >= 0.2:
         return True
     are_whole = bool((numbers == np.floor(numbers)).all())
-    count_up = numbers.min() in (0, 1) and numbers.max() < 1.25 * len(numbers)
+    are_codes = numbers.min() in (0, 1) or len(numbers) <= _MOST_IN_A_ROW
+    count_up = are_codes and np.ptp(numbers) < 1.25 * len(numbers)
     are_even = sizes.max() <= 1.5 * sizes.min()
     return len(classes) > _MOST_OF_ANY_KIND and not (are_even or (are_whole and count_up))
 
