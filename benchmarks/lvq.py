@@ -112,7 +112,7 @@ def som():
                 f"quantization error {model.quantization_error_:.2f}, "
                 f"against {peer.quantization_error(X):.2f}"
             )
-            yield Row("SOM fit, 400 units", ours, f"MiniSom, {n_epochs} epochs", theirs, note=note)
+            yield Row("SOM fit, 400 units", ours, f"MiniSom, epochs: {n_epochs}", theirs, note=note)
 
 
 def rows():

@@ -28,7 +28,7 @@ _ROWS_THAT_TELL = 10
 
 
 def _counts_rows(values: NDArray[np.float64]) -> bool:
-    """Whole numbers count the rows if they rise, mostly by one step, or are a range in any order."""
+    """Whole numbers count the rows if they mostly rise by one step, or are a shuffled range."""
     if len(values) < _ROWS_THAT_TELL:
         return False
     is_range = np.ptp(values) == len(values) - 1 and len(pd.unique(values)) == len(values)
@@ -74,7 +74,7 @@ def _why_not_a_feature(
         raise InputError(
             f"{table.path}: the column {name!r} only ever rises. It may be a running number, which "
             "would give away the labels of a sorted table, or a feature by which the rows are "
-            "sorted. Rename it to 'id' to leave it out, or put the rows in another order to keep it."
+            "sorted. Rename it to 'id' to leave it out, or reorder the rows to keep it."
         )
     if subjects is not None and _numbers_subjects(values, table.columns[subjects]):
         return "the subject as a number"
