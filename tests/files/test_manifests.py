@@ -6,9 +6,9 @@ from lvqkit.runtime.errors import InputError
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, **options):
+    def read(text):
         (tmp_path / "recordings.csv").write_text(text, encoding="cp1252")
-        return read_manifest(tmp_path / "recordings.csv", **options)
+        return read_manifest(tmp_path / "recordings.csv")
 
     return read
 
@@ -26,17 +26,15 @@ def test_events_may_name_a_file_per_scorer(read, tmp_path):
 
 
 def test_recordings_to_be_classified_need_no_label(read):
-    assert read("file,subject\na.edf,1\n", need_classes=False)[0].label is None
+    assert read("file,subject\na.edf,1\n")[0].label is None
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("file,label\na.edf,x\n", "no column 'subject'"),
-        ("file,subject\na.edf,1\n", "add a column 'label'"),
         ("file,subject,label\n", "no recordings"),
         ("file,subject,label\na.edf,1,x\n,2,y\n", "row 3, column 'file'"),
-        ("file,subject,label\na.edf,1,x\nb.edf,2,\n", "row 3, column 'label'"),
         ("file,subject,label\na.edf,01,x\nb.edf,1,y\n", "'1' differs from '01'"),
         ("file,subject,label\na.edf,1,Open\nb.edf,2,open\n", "'open' differs from 'Open'"),
     ],

@@ -35,12 +35,12 @@ def _resolve(folder: Path, typed: str) -> Path:
     return next(filter(os.path.exists, spellings), spellings[0])
 
 
-def read_manifest(path: str | os.PathLike[str], need_classes: bool = True) -> list[ManifestRow]:
+def read_manifest(path: str | os.PathLike[str]) -> list[ManifestRow]:
     """Read the columns `file`, `subject`, and `label` or `events`, and optionally `baseline`.
 
-    Further scorers' files go in `events2`, `events3`, or in one cell, separated by `|`. Without
-    `need_classes`, a row may have neither a label nor events. Whether the files exist is not
-    checked here, so that all missing ones can be reported at once.
+    Further scorers' files go in `events2`, `events3`, or in one cell, separated by `|`. A row may
+    have neither a label nor events. Whether the files exist is not checked here, so that all
+    missing ones can be reported at once.
     """
     path = Path(path)
     known = (*_PATH_NAMES, *SUBJECT_NAMES, "label", "events", "baseline")
@@ -52,14 +52,8 @@ def read_manifest(path: str | os.PathLike[str], need_classes: bool = True) -> li
         if re.fullmatch(r"events\d*", name_key(name))
     ]
     label, baseline = table.find("label"), table.find("baseline")
-    events = scorers[0] if scorers else None
     if len(table) == 0:
         raise InputError(f"{path}: no recordings are listed. Add a row for each.")
-    if need_classes and label is None and events is None:
-        raise InputError(
-            f"{path}: add a column 'label' (one class for a whole recording) or 'events' "
-            "(the file of its scored events)."
-        )
     used = [column for column in (file, label, baseline, *scorers) if column is not None]
     cells = {column: table.texts(column) for column in used}
     if "" in cells[file]:
@@ -74,12 +68,6 @@ def read_manifest(path: str | os.PathLike[str], need_classes: bool = True) -> li
         event_files = [name.strip() for column in scorers for name in row[column].split("|")]
         event_files = [name for name in event_files if name_key(name) not in ("", "n/a")]
         reference = row.get(baseline, "")
-        if need_classes and not row.get(label) and not event_files:
-            column = label if label is not None else events
-            assert column is not None
-            table.refuse(
-                position, column, "leaves the recording without a label or events. Fill it in"
-            )
         rows.append(
             ManifestRow(
                 file=row[file],

@@ -1,12 +1,9 @@
 """Shuffling labels so that only their link to the features is lost."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from lvqkit.validation.data import LabelledData
-from lvqkit.validation.dependence import Dependence
+from lvqkit.validation.dependence import Dependence, numbered
 from lvqkit.validation.results import Rows
 
 
@@ -21,9 +18,9 @@ class LabelShuffle:
         self._codes = data.codes
         origins = [ids for ids in (data.subjects, data.recordings) if ids is not None]
         everyone = np.zeros(len(data), dtype=np.intp)
-        subjects = everyone if data.subjects is None else _numbered(data.subjects)
+        subjects = everyone if data.subjects is None else numbered(data.subjects)
         self._runs: list[Rows] = []
-        sources = _numbered(*origins) if origins else everyone
+        sources = numbered(*origins) if origins else everyone
         if data.subjects is not None and _has_one_label(subjects, data.codes):
             self._units, self._blocks = subjects, everyone
             self.scheme = "between whole subjects"
@@ -37,7 +34,7 @@ class LabelShuffle:
             unit = "subject" if data.recordings is None and origins else "recording"
             self.scheme = f"by rotating them along the rows of each {unit}"
         else:
-            copies = _numbered(Dependence(data).units(), data.codes)
+            copies = numbered(Dependence(data).units(), data.codes)
             self._units, self._blocks = copies, everyone
             self.scheme = "between rows"
 
@@ -55,11 +52,5 @@ class LabelShuffle:
         return first_rows[donors][self._units]
 
 
-def _numbered(*columns: NDArray[Any]) -> Rows:
-    """Number the distinct combinations of the columns' values from 0."""
-    codes = np.column_stack([np.unique(column, return_inverse=True)[1] for column in columns])
-    return np.unique(codes, axis=0, return_inverse=True)[1].ravel()
-
-
 def _has_one_label(groups: Rows, codes: Rows) -> bool:
-    return bool(_numbered(groups, codes).max() == groups.max())
+    return bool(numbered(groups, codes).max() == groups.max())

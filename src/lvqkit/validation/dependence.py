@@ -66,6 +66,12 @@ class Dependence:
         return np.sort(kept)
 
 
+def numbered(*columns: NDArray[Any]) -> Rows:
+    """Number the distinct combinations of the columns' values from 0."""
+    codes = np.column_stack([np.unique(column, return_inverse=True)[1] for column in columns])
+    return np.unique(codes, axis=0, return_inverse=True)[1].ravel()
+
+
 def _first_copies(X: NDArray[Any]) -> Rows | None:
     """For each row the first one that equals it; None if no row is a copy.
 
@@ -92,9 +98,7 @@ def _overlapping_times(data: LabelledData, length: float) -> NDArray[np.float64]
     sources = [source for source in (data.subjects, data.recordings) if source is not None]
     if sources:
         # Two subjects' recordings may have the same name.
-        codes = np.column_stack([np.unique(source, return_inverse=True)[1] for source in sources])
-        recordings = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
-        times = times + recordings * (times.max() + 2 * length)
+        times = times + numbered(*sources) * (times.max() + 2 * length)
     return times if (np.diff(np.sort(times)) < length).any() else None
 
 
