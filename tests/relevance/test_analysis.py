@@ -133,3 +133,10 @@ def test_errors_and_relevances_are_those_of_a_comparison_with_the_same_seed(foun
     compared = compare(planted(), methods="grlvq", **QUICK)["grlvq", "holdout"]
     assert compared.test_error == pytest.approx(found.test_error)
     np.testing.assert_allclose(compared.relevances, found.relevances)
+
+
+def test_one_subject_is_tuned_like_rows_of_nobody():
+    data = planted(n_features=3, shift=1.0)
+    options = {"shuffles": 0, "n_jobs": 1, "fixed": {"grlvq": {"n_epochs": 5}}}
+    alone = analyse_relevance(data, groups=0 * ROWS, **options)["grlvq"]
+    assert alone.parameters == analyse_relevance(data, **options)["grlvq"].parameters

@@ -110,8 +110,9 @@ def test_tuning_for_new_subjects_does_not_reward_recognising_them():
     assert fit_method("knn", data, protocol="subjects").parameters["n_neighbors"] > 3
 
 
-def test_one_training_subject_keeps_the_defaults():
-    assert fit_method("knn", blobs(n_subjects=1)).parameters == {"n_neighbors": 5}
+def test_one_training_subject_a_class_keeps_the_defaults():
+    data = blobs()
+    assert fit_method("knn", replace(data, subjects=data.y)).parameters == {"n_neighbors": 5}
 
 
 def test_offsets_scales_and_constant_columns_change_nothing():
@@ -208,3 +209,11 @@ def test_weights_may_name_a_tables_labels_as_numbers():
     data = replace(blobs(), y=np.array(["0", "1"] * 60))
     checked = check_settings(parse_settings(["olvq1.class_weight={1: 9}"]), ["olvq1"], data)
     assert checked == {"olvq1": {"class_weight": {"1": 9}}}
+
+
+@pytest.mark.parametrize("protocol", [None, "subjects"])
+def test_the_rows_of_one_subject_are_tuned_like_rows_of_nobody(protocol):
+    data = blobs(distance=1, n_subjects=1)
+    tuned = fit_method("svm-rbf", data, protocol=protocol).parameters
+    assert tuned == fit_method("svm-rbf", replace(data, subjects=None)).parameters
+    assert tuned != fit_method("svm-rbf", data, tune=False).parameters

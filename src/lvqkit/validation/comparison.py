@@ -178,6 +178,8 @@ def _validate(task: _Task, data: LabelledData) -> Outcome:
         )
         outcome = score_split(fitted.classifier, fitted.transform(data.X), data, task.split)
         outcome["parameters"] = fitted.parameters
+    except MemoryError:  # says nothing about the method, and must not be kept as its result
+        raise
     except Exception as error:  # whatever one method raises must not cost the others' results
         outcome = failed(task.split, error)
     return outcome | {"seconds": thread_time() - started}

@@ -58,6 +58,8 @@ def grid_errors(
             _fit_cell(clone(estimator).set_params(**cell), data, protocol, split, with_training)
             for cell in cells
         ]
+    except MemoryError:  # says nothing about the method, and must not be kept as its result
+        raise
     except Exception as error:  # a bad corner of a grid must not cost the other parts
         return [{"failure": reason_for(error)}] * len(cells)
 

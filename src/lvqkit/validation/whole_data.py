@@ -62,6 +62,8 @@ def outcome_on_all_rows(
                 outcome = left_out_outcome(estimator, scaled.X, scaled, n_jobs, method)
             else:
                 outcome = xi_alpha_outcome(estimator, scaled)
+    except MemoryError:  # says nothing about the method, and must not be kept as its result
+        raise
     except Exception as error:  # whatever one method raises must not cost the others' results
         return failed(Split(rows, rows), error) | {"seconds": perf_counter() - started}
     used = {name: getattr(estimator, name) for stage in spec.space(data) for name in stage}
