@@ -104,3 +104,16 @@ def test_the_public_tables_of_whole_numbers_keep_their_features(data_folder, nam
     label = "lettr" if name == "letter" else "label"
     table = read_feature_table(data_folder / "tables" / f"{name}.csv.gz", label, to_learn=True)
     assert (table.subjects, table.X.shape[1]) == (None, count)
+
+
+def test_an_id_that_counts_within_each_animal_does_not_hide_the_animals(read):
+    frame = patients(id=np.tile(np.arange(6), 40), animal=WHO)
+    assert read(frame).subjects.tolist() == frame.animal.astype(str).tolist()
+    with pytest.raises(InputError, match="'chart' may say who"):
+        read(patients(id=np.tile(np.arange(6), 40), chart=7 * WHO))
+
+
+@pytest.mark.parametrize("n_rows", [240, 16])
+def test_a_recurring_id_without_a_rival_is_the_group_even_in_too_few_rows_to_judge(read, n_rows):
+    frame = patients(id=WHO).sort_index()[:n_rows]
+    assert read(frame).subjects.tolist() == frame.id.astype(str).tolist()

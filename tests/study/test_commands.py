@@ -24,7 +24,10 @@ def study(tmp_path):
     return write_study(tmp_path, MANIFEST)
 
 
-@pytest.mark.parametrize(("settings", "length"), [("", None), ("[features]\nstep = 2", 8)])
+@pytest.mark.parametrize(
+    ("settings", "length"),
+    [("", None), ("[features]\nstep = 2", 8), ('[features]\npreset = "microsleep-6s"', 6)],
+)
 def test_a_written_table_is_the_same_input_as_its_study(tmp_path, study, settings, length):
     write_study(tmp_path, MANIFEST, settings)
     assert run("features", study, "--out", tmp_path / "table.csv").exit_code == 0

@@ -37,7 +37,7 @@ _UNIT_SUFFIXES = ("", "s", "sec", "seconds", "ms", "min")
 _ROUNDING_SECONDS = 1.0
 
 
-class _TimeColumn(NamedTuple):
+class TimeColumn(NamedTuple):
     position: int
     unit: str
 
@@ -51,18 +51,19 @@ class EventColumns(NamedTuple):
     notes: list[str]
 
 
-def _find_times(table: Table, names: tuple[str, ...]) -> _TimeColumn | None:
+def find_time_column(table: Table, names: tuple[str, ...]) -> TimeColumn | None:
+    """The column with the first of these names, which a unit may follow: `onset_ms`."""
     for name in names:
         for suffix in _UNIT_SUFFIXES:
             column = table.find(name + suffix, units=True)
             if column is not None:
-                return _TimeColumn(column, table.unit(column) or suffix)
+                return TimeColumn(column, table.unit(column) or suffix)
     return None
 
 
-def _read_lengths(table: Table, onset: _TimeColumn, names: tuple[str, ...]) -> Times | None:
+def _read_lengths(table: Table, onset: TimeColumn, names: tuple[str, ...]) -> Times | None:
     """Read the column of durations or of ends, if there is one."""
-    column = _find_times(table, names)
+    column = find_time_column(table, names)
     if column is None:
         return None
     times = read_times(table, *column)
@@ -75,7 +76,7 @@ def _read_lengths(table: Table, onset: _TimeColumn, names: tuple[str, ...]) -> T
 
 
 def _durations(
-    table: Table, onset: _TimeColumn, onsets: Times, notes: list[str]
+    table: Table, onset: TimeColumn, onsets: Times, notes: list[str]
 ) -> NDArray[np.float64]:
     stated, ends = _read_lengths(table, onset, _DURATION), _read_lengths(table, onset, _END)
     if stated is None and ends is None:
@@ -146,7 +147,7 @@ def read_event_columns(path: Path) -> EventColumns:
     optional = [name for names in _OPTIONAL.values() for name in names]
     named = {name_key(name) for name in (*_TYPE, *optional)}
     table = read_table(path, expect=[*timed, *named], text=lambda name: name_key(name) in named)
-    onset = _find_times(table, _ONSET)
+    onset = find_time_column(table, _ONSET)
     if onset is None:
         raise InputError(
             f"{path}: there is no column 'onset' or 'start'. The header has {listed(table.names)}."
@@ -168,7 +169,7 @@ def read_event_columns(path: Path) -> EventColumns:
     if untimed.any():
         rows = listed(table.rows[untimed]).replace("'", "")
         notes.append(f"{path.name}: events without an onset are left out (row {rows})")
-    columns = {"onset": onset, "duration": _find_times(table, _DURATION)}
+    columns = {"onset": onset, "duration": find_time_column(table, _DURATION)}
     unitless = {
         role: table.names[column.position]
         for role, column in columns.items()

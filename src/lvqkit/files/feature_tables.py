@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from lvqkit.files.feature_columns import RESERVED, choose_features
 from lvqkit.files.names import listed, name_key, quoted
+from lvqkit.files.segment_times import read_segment_times
 from lvqkit.files.subject_columns import (
     GROUP_NAMES,
     NO_GROUP,
+    subjects_by_bare_id,
     subjects_by_name,
     subjects_by_values,
 )
@@ -38,6 +40,8 @@ class FeatureTable:
         Each segment's start in seconds.
     notes : list of str
         What was left out, and why.
+    segment_length : float or None
+        In seconds: the longest `duration` of a table that was read with onsets.
     """
 
     X: NDArray[np.floating[Any]]
@@ -47,6 +51,7 @@ class FeatureTable:
     files: NDArray[Any] | None = None
     onsets: NDArray[np.float64] | None = None
     notes: list[str] = field(default_factory=list)
+    segment_length: float | None = None
 
     def row_frame(self) -> pd.DataFrame:
         """Return the columns `file`, `subject`, `onset` and `label`, as far as they are known."""
@@ -109,7 +114,7 @@ def read_feature_table(
         Failing such a name, also look for the subjects by the columns' values, as the commands
         that validate do; a column that may or may not hold them is then an `InputError`.
     """
-    described = [*RESERVED, *GROUP_NAMES, *filter(None, (label, group))]
+    described = [*RESERVED, *GROUP_NAMES, "id", *filter(None, (label, group))]
     as_text = {name_key(name) for name in described if name != "onset"}
     table = _read_with_rows(path, described, lambda name: name_key(name) in as_text)
     labels = table.require(label) if label else table.find("label")
@@ -118,22 +123,26 @@ def read_feature_table(
         subjects = None if is_declined else table.require(group)
     else:
         subjects = subjects_by_name(table, labels)
-    files, onsets = table.find("file"), table.find("onset", units=True)
+    files, times = table.find("file"), read_segment_times(table, (labels, subjects))
     if labels is not None and labels == subjects:
         raise InputError(f"{path}: one column cannot be both the label and the group.")
-    columns = choose_features(table, labels, subjects, {files, onsets})
+    columns = choose_features(table, labels, subjects, {files, *times.columns})
     classes = None if labels is None else _categories(table, labels, "a class")
     X = _matrix(table, columns)
-    if to_learn and classes is not None and not group and subjects is None:
-        subjects = subjects_by_values(table, X, classes, columns, {labels, onsets})
+    if not group and subjects is None:
+        if to_learn and classes is not None:
+            subjects = subjects_by_values(table, X, classes, columns, {labels, *times.columns})
+        if subjects is None:
+            subjects = subjects_by_bare_id(table, labels)
         if subjects is not None:  # a feature may be the same subjects under other numbers
-            columns = choose_features(table, labels, subjects, {files, onsets})
+            columns = choose_features(table, labels, subjects, {files, *times.columns})
             X = _matrix(table, columns)
     return FeatureTable(
         labels=classes,
         subjects=None if subjects is None else _categories(table, subjects, "one subject"),
         files=None if files is None else np.array(table.texts(files), dtype=object),
-        onsets=None if onsets is None else table.numbers(onsets),
+        onsets=times.onsets,
+        segment_length=times.length,
         X=X,
         feature_names=[table.names[column] for column in columns],
         notes=list(dict.fromkeys(table.notes)),

@@ -24,7 +24,6 @@ GROUP_NAMES = (
         for who in ("case", "animal", "user", "donor", "speaker")
         for ending in (" id", "-id", ".id", " no", " nr", " number", " #")
     ),
-    "id",
 )
 _CODE = re.compile(r"[^\W\d]+[-_ .]?\d+")
 # A column with fewer values is a category or a scale, unless its name says otherwise.
@@ -40,7 +39,16 @@ class _Suspect(NamedTuple):
 
 def subjects_by_name(table: Table, label: int | None) -> int | None:
     """The column `subject`, or one like `patient_id` in which somebody has several rows."""
-    for name in GROUP_NAMES:
+    return _first_named(table, label, GROUP_NAMES)
+
+
+def subjects_by_bare_id(table: Table, label: int | None) -> int | None:
+    """A recurring `id`. It may only count each subject's rows, so it is the last resort."""
+    return _first_named(table, label, ["id"])
+
+
+def _first_named(table: Table, label: int | None, names: Sequence[str]) -> int | None:
+    for name in names:
         column = table.find(name)
         if column is None or column == label:
             continue

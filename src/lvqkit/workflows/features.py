@@ -9,6 +9,7 @@ from lvqkit.files.table_output import TableOutput
 from lvqkit.signals.names import is_band_power
 from lvqkit.signals.sway import SWAY_MEASURES
 from lvqkit.study import StudyFeatures, build_features, load_study
+from lvqkit.validation.dependence import ASSUMED_SEGMENT_LENGTH
 
 
 def features(
@@ -17,15 +18,16 @@ def features(
     """Compute the features of a study file, and write them to `out` (`.csv`, `.tsv`, or `.gz`).
 
     The columns are `file`, `subject`, `onset`, `label` and the features. Where segments overlap
-    in time, a last column `duration` lets validation keep them on one side of a split.
+    in time, or would be taken to, a last column `duration` tells validation their length.
     """
     loaded = load_study(study)
     output = TableOutput(Path(out), "features", _is_own_header, loaded.files)
     built = build_features(loaded, n_jobs)
     frame = built.table.to_frame()
     steps = frame.groupby("file")["onset"].diff().to_numpy()
-    if built.segment_length and np.any(steps < built.segment_length - 1e-6):
-        frame["duration"] = built.segment_length
+    length = built.segment_length
+    if length and np.any(steps < max(length, ASSUMED_SEGMENT_LENGTH) - 1e-6):
+        frame["duration"] = length
     output.write(frame)
     return built
 

@@ -1,14 +1,14 @@
 """The INPUT of a command: a study file or a feature table, as rows to learn from."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from lvqkit.files.feature_tables import FeatureTable, read_feature_table
-from lvqkit.files.names import listed, name_key
+from lvqkit.files.names import listed
 from lvqkit.report.provenance import Provenance, SwayTrace
 from lvqkit.runtime.errors import InputError
 from lvqkit.study import Recipe, Study, build_features, load_study
@@ -82,14 +82,7 @@ def _from_table(path: Path, label: str | None, group: str | None) -> LoadedInput
     table = read_feature_table(path, label, group, to_learn=True)
     if table.labels is None:
         raise InputError(f"{path} has no column 'label'. Name the column of classes with --label.")
-    length, keys = None, [name_key(name) for name in table.feature_names]
-    if table.onsets is not None and table.files is not None and "duration" in keys:
-        # `lvqkit features` adds this column where segments overlap, so that splits can part them.
-        column = keys.index("duration")
-        length = float(table.X[:, column].max())
-        note = f"Not used as a feature (the segments' length): {table.feature_names.pop(column)!r}."
-        table = replace(table, X=np.delete(table.X, column, axis=1), notes=[*table.notes, note])
-    data = _labelled(table, length, None, path)
+    data = _labelled(table, table.segment_length, None, path)
     return LoadedInput(data, Provenance(path.name, notes=table.notes), (path,))
 
 
