@@ -37,6 +37,11 @@ def test_windows_that_overlap_are_parted_however_their_times_are_headed(load, co
         assert np.abs(ONSETS[train, None] - ONSETS[test]).min() == 60
 
 
+@pytest.mark.parametrize("name", ["file", "subject"])
+def test_onsets_may_repeat_in_different_recordings(load, name):
+    assert load({name: np.arange(200) // 50, "onset": ONSETS % 500}).onsets.max() == 490
+
+
 def test_onsets_without_a_duration_are_converted_too(load):
     assert load({"onset [ms]": 1000 * ONSETS}).onsets == pytest.approx(ONSETS)
 
@@ -50,6 +55,7 @@ def test_without_onsets_a_duration_is_a_feature(load, name):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
+        ({"onset": 20 + np.arange(200) % 50, "duration": 3}, "'onset'.*repeat.*rename it"),
         ({"onset [samples]": ONSETS}, "its unit is 'samples'"),
         ({"onset [ms]": ONSETS, "duration": 60}, "only one of"),
         ({"onset": ONSETS, "duration [ms]": 60}, "only one of"),

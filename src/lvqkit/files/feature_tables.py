@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from lvqkit.files.feature_columns import RESERVED, choose_features
 from lvqkit.files.names import listed, name_key, quoted
-from lvqkit.files.segment_times import read_segment_times
+from lvqkit.files.segment_times import read_segment_times, require_one_time_line
 from lvqkit.files.subject_columns import (
     GROUP_NAMES,
     NO_GROUP,
@@ -137,6 +137,8 @@ def read_feature_table(
         if subjects is not None:  # a feature may be the same subjects under other numbers
             columns = choose_features(table, labels, subjects, {files, *times.columns})
             X = _matrix(table, columns)
+    if to_learn and subjects is None and table.find("file", "subject") is None:
+        require_one_time_line(table, times)
     return FeatureTable(
         labels=classes,
         subjects=None if subjects is None else _categories(table, subjects, "one subject"),

@@ -42,6 +42,17 @@ def read_segment_times(table: Table, taken: tuple[int | None, ...]) -> SegmentTi
     return SegmentTimes(onsets, float(lengths.max()) or None, (onset.position, duration.position))
 
 
+def require_one_time_line(table: Table, times: SegmentTimes) -> None:
+    """Refuse onsets that repeat, for a table that tells no recordings or subjects apart."""
+    if times.onsets is not None and len(np.unique(times.onsets)) < len(times.onsets):
+        name = quoted(table.names[times.columns[0]])
+        raise InputError(
+            f"{table.path}: {name} is taken for each segment's start, but its values repeat, and "
+            "no column says which recording a row is from. If it is a feature, such as an age, "
+            "rename it. If not, add a column 'file' or 'subject'."
+        )
+
+
 def _seconds(table: Table, column: TimeColumn) -> NDArray[np.float64]:
     factor = to_seconds(column.unit or "s")
     if factor is None:
