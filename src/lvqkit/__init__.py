@@ -1,9 +1,9 @@
 """Learning vector quantization with relevance learning, for tables and biosignals."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from lvqkit.runtime.errors import InputError
+from lvqkit.runtime.lazy import lazy_names
 from lvqkit.runtime.version import __version__
 
 if TYPE_CHECKING:
@@ -23,21 +23,17 @@ __all__ = [
     "Model", "SOMClassifier", "__version__", "cluster", "load", "resumable", "save",
 ]  # fmt: skip
 
-_MODULES = {
-    "Model": "files.models",
-    "SVM": "svm",
-    "cluster": "runtime.cluster",
-    "load": "files.models",
-    "resumable": "runtime.checkpoints",
-    "save": "files.models",
-}
-
-
-def __getattr__(name: str) -> Any:
-    # Imported on first use: scikit-learn and Numba take a second, which `--help` should not pay.
-    if name not in __all__:
-        raise AttributeError(f"module 'lvqkit' has no attribute {name!r}")
-    return getattr(import_module(f"lvqkit.{_MODULES.get(name, 'prototypes')}"), name)
+_PROTOTYPE_MODELS = [name for name in __all__ if "LVQ" in name or name.endswith("Classifier")]
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "prototypes": _PROTOTYPE_MODELS,
+        "files.models": ["Model", "load", "save"],
+        "runtime.checkpoints": ["resumable"],
+        "runtime.cluster": ["cluster"],
+        "svm": ["SVM"],
+    },
+)
 
 
 def __dir__() -> list[str]:

@@ -3,8 +3,9 @@
 This is a research tool, not a safety or medical device.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from lvqkit.runtime.lazy import lazy_names
 
 if TYPE_CHECKING:
     from lvqkit.detection.detector import Detector
@@ -32,12 +33,16 @@ __all__ = [
     "validate_detector",
 ]
 
-# From the quickest to import to the slowest: scoring must not wait for scikit-learn.
-_MODULES = ("results", "scoring", "stream", "recordings", "storage", "studies", "training")
-
-
-def __getattr__(name: str) -> Any:
-    for module in _MODULES if name in __all__ else ():
-        if found := getattr(import_module(f"{__name__}.{module}"), name, None):
-            return found
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "detector": ["Detector"],
+        "recordings": ["detect_events"],
+        "results": ["DetectedEvent", "Detections", "DetectorValidation", "Driver"],
+        "scoring": ["EventScore", "score_events"],
+        "storage": ["load_detector"],
+        "stream": ["StreamingDetector"],
+        "studies": ["read_event_study"],
+        "training": ["train_detector", "validate_detector"],
+    },
+)
