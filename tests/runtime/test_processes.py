@@ -24,6 +24,12 @@ def test_help_imports_no_scientific_library():
     assert not {"numpy", "sklearn", "numba", "pandas", "matplotlib"} & set(loaded)
 
 
+@pytest.mark.parametrize(("command", "needless"), [("features", "sklearn"), ("score", "numba")])
+def test_a_short_command_does_not_import_what_it_does_not_use(command, needless):
+    loaded = python(f"import sys, lvqkit.workflows.{command}; print(*sys.modules)").split()
+    assert needless not in loaded
+
+
 def test_a_second_process_compiles_nothing():
     code = """
 import numpy as np, lvqkit

@@ -8,16 +8,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from lvqkit.detection.detector import Detector
 from lvqkit.detection.results import DetectedEvent, Detections
 from lvqkit.detection.spans import Spans, as_spans, contains
 from lvqkit.files.events import EVENT_COLUMNS, write_events
 from lvqkit.files.table_writing import write_table
+
+if TYPE_CHECKING:  # `lvqkit score` reads these files, and needs no Numba
+    from lvqkit.detection.detector import Detector
 
 NOT_SCORABLE = "not_scorable"
 BASELINE = "baseline"

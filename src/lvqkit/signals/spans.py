@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 Spans = NDArray[np.float64]
 
+#: Taken for tables that give onsets but no length: the longer of the papers' segments.
+ASSUMED_SEGMENT_LENGTH = 8.0
+
 
 def no_spans() -> Spans:
     return np.empty((0, 2))

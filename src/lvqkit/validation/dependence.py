@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lvqkit.signals.spans import ASSUMED_SEGMENT_LENGTH
 from lvqkit.validation.data import LabelledData
 from lvqkit.validation.results import Rows
 
-#: Taken for tables that give onsets but no length: the longer of the papers' segments.
-ASSUMED_SEGMENT_LENGTH = 8.0
 # Onsets are rounded to samples or in a table; that does not make adjacent windows overlap.
 _LENGTH_TOLERANCE = 1e-3
 # Longer blocks lose fewer rows at their borders, shorter ones mix the parts better.

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from lvqkit.runtime.errors import InputError
 from lvqkit.runtime.seeds import task_seed
+from lvqkit.signals.spans import ASSUMED_SEGMENT_LENGTH
 from lvqkit.validation.data import LabelledData
-from lvqkit.validation.dependence import ASSUMED_SEGMENT_LENGTH, Dependence
+from lvqkit.validation.dependence import Dependence
 from lvqkit.validation.results import Rows
 
 REPEATS = 5
