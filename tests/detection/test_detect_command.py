@@ -203,11 +203,16 @@ def test_score_refuses_another_recording_than_that_of_the_detections(model, tmp_
         score("found.tsv", "other.tsv")
 
 
-def test_score_treats_event_types_as_the_detectors_study_did(study_file, tmp_path):
-    study = study_file.with_name("with_types.toml")
-    study.write_text(f'{study_file.read_text()}\n[events]\nunclear = "hm"\nalso_positive = "long"')
+def detect_under_rules(study_file, rules):
+    """Write found.tsv with a detector whose study has these lines under [events]."""
+    study = study_file.with_name("with_rules.toml")
+    study.write_text(f"{study_file.read_text()}\n[events]\n{rules}")
     train(study, "model.lvq", method="lda", validate=False, tune=False, n_jobs=1)
     detect("model.lvq", write_edf("new.edf", signals(9)), "found.tsv", page=False)
+
+
+def test_score_treats_event_types_as_the_detectors_study_did(study_file, tmp_path):
+    detect_under_rules(study_file, 'unclear = "hm"\nalso_positive = "long"')
     kinds = "burst", "hm", "long", "burst"
     rows = [f"{a},{b},{kind}\n" for (a, b), kind in zip(EVENTS, kinds, strict=True)]
     (tmp_path / "scored.csv").write_text("".join(["start,end,type\n", *rows]))
@@ -220,10 +225,7 @@ def test_score_treats_event_types_as_the_detectors_study_did(study_file, tmp_pat
 
 
 def test_score_gives_marks_the_duration_that_the_detectors_study_did(study_file, tmp_path):
-    study = study_file.with_name("with_marks.toml")
-    study.write_text(f"{study_file.read_text()}\n[events]\nmark_duration = 6")
-    train(study, "model.lvq", method="lda", validate=False, tune=False, n_jobs=1)
-    detect("model.lvq", write_edf("new.edf", signals(9)), "found.tsv", page=False)
+    detect_under_rules(study_file, "mark_duration = 6")
     for name, seconds in (("marks.csv", 0), ("spans.csv", 6)):
         rows = f"30,4,burst\n52,{seconds},burst\n81,3,burst\n100,{seconds},unclear\n"
         (tmp_path / name).write_text(f"onset,duration,type\n{rows}")

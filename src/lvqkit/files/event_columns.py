@@ -76,9 +76,8 @@ def _read_lengths(table: Table, onset: TimeColumn, names: tuple[str, ...]) -> Ti
 
 
 def _durations(
-    table: Table, onset: TimeColumn, onsets: Times, notes: list[str]
+    table: Table, onsets: Times, stated: Times | None, ends: Times | None, notes: list[str]
 ) -> NDArray[np.float64]:
-    stated, ends = _read_lengths(table, onset, _DURATION), _read_lengths(table, onset, _END)
     if stated is None and ends is None:
         if odd := [name for name in table.names if re.match("dur|dauer|end|stop", name_key(name))]:
             raise InputError(
@@ -153,7 +152,9 @@ def read_event_columns(path: Path) -> EventColumns:
             f"{path}: there is no column 'onset' or 'start'. The header has {listed(table.names)}."
         )
     onsets, notes = read_times(table, *onset), table.notes
-    events = events_frame(onsets.seconds, _durations(table, onset, onsets, notes), _types(table))
+    stated, ends = _read_lengths(table, onset, _DURATION), _read_lengths(table, onset, _END)
+    durations = _durations(table, onsets, stated, ends, notes)
+    events = events_frame(onsets.seconds, durations, _types(table))
     if onsets.base == "elapsed" and not onset.unit:
         _refuse_fractions_of_a_day(path, events)
     for name, spellings in _OPTIONAL.items():
@@ -169,10 +170,10 @@ def read_event_columns(path: Path) -> EventColumns:
     if untimed.any():
         rows = listed(table.rows[untimed]).replace("'", "")
         notes.append(f"{path.name}: events without an onset are left out (row {rows})")
-    columns = {"onset": onset, "duration": find_time_column(table, _DURATION)}
+    columns = {"onset": (onset, onsets), "duration": (find_time_column(table, _DURATION), stated)}
     unitless = {
         role: table.names[column.position]
-        for role, column in columns.items()
-        if column and not column.unit and read_times(table, *column).base == "elapsed"
+        for role, (column, times) in columns.items()
+        if column and times and not column.unit and times.base == "elapsed"
     }
     return EventColumns(events[~untimed], onsets.base, unitless, notes)

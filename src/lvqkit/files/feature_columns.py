@@ -36,6 +36,10 @@ def _counts_rows(values: NDArray[np.float64]) -> bool:
     return bool(is_range or (steps.min() > 0 and np.mean(steps == steps.min()) >= 0.75))
 
 
+def _only_rises(values: NDArray[np.float64]) -> bool:
+    return len(values) >= _ROWS_THAT_TELL and bool((np.diff(values) > 0).all())
+
+
 def _recodes(values: NDArray[np.float64], labels: NDArray[Any]) -> bool:
     same_classes = np.array_equal(pd.factorize(values)[0], pd.factorize(labels)[0])
     return same_classes and len(values) >= _ROWS_THAT_TELL
@@ -44,8 +48,7 @@ def _recodes(values: NDArray[np.float64], labels: NDArray[Any]) -> bool:
 def _numbers_subjects(values: NDArray[np.float64], subjects: NDArray[Any]) -> bool:
     """Whether there is one value a subject, and those count the subjects."""
     numbers = pd.unique(values)
-    rise = len(numbers) >= _ROWS_THAT_TELL and bool((np.diff(numbers) > 0).all())
-    return _recodes(values, subjects) and (rise or _counts_rows(numbers))
+    return _recodes(values, subjects) and (_only_rises(numbers) or _counts_rows(numbers))
 
 
 def _why_not_a_feature(
@@ -70,7 +73,7 @@ def _why_not_a_feature(
         return None
     if is_named_as_identifier or (np.isfinite(values).all() and _counts_rows(values)):
         return "an index or identifier"
-    if len(values) >= _ROWS_THAT_TELL and (np.diff(values) > 0).all():
+    if _only_rises(values):
         raise InputError(
             f"{table.path}: the column {name!r} only ever rises. It may be a running number, which "
             "would give away the labels of a sorted table, or a feature by which the rows are "

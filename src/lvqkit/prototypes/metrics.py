@@ -97,16 +97,13 @@ class Metric:
         self, X: Array, W: Array, edges: Array
     ) -> Iterator[tuple[slice, Array, Array]]:
         """Prototypes that share a map are searched as under a global metric."""
+        runs = [
+            (replace(self, maps=self.maps[self.owners[start], None]), W[start:stop])
+            for start, stop in pairwise(edges)
+        ]
         for part in _pieces(len(X), len(edges)):
-            winners, distances = zip(
-                *(
-                    replace(self, maps=self.maps[self.owners[start], None])._nearest_globally(
-                        X[part], W[start:stop], np.array([0, stop - start])
-                    )
-                    for start, stop in pairwise(edges)
-                ),
-                strict=True,
-            )
+            found = [own._nearest_globally(X[part], w, np.array([0, len(w)])) for own, w in runs]
+            winners, distances = zip(*found, strict=True)
             yield part, np.hstack(winners) + edges[:-1], np.hstack(distances)
 
     def _nearest_globally(self, X: Array, W: Array, bounds: Array) -> tuple[Array, Array]:

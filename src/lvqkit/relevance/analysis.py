@@ -29,7 +29,7 @@ from lvqkit.runtime.parallel import run_tasks
 from lvqkit.runtime.progress import say
 from lvqkit.runtime.seeds import task_seed
 from lvqkit.validation.data import LabelledData
-from lvqkit.validation.methods import METHOD_SETS, known_names, resolve_methods
+from lvqkit.validation.methods import METHOD_SETS, SEARCH, known_names, resolve_methods
 from lvqkit.validation.results import Floats
 from lvqkit.validation.settings import Fixed, check_settings
 from lvqkit.validation.splits import Split, make_splits, split_notes
@@ -95,7 +95,7 @@ def analyse_relevance(
     checked = check_settings(fixed, names, data)
     results = []
     for method in names:
-        count = shuffles if shuffles is not None else 0 if method == fits.SEARCH else _SHUFFLES
+        count = shuffles if shuffles is not None else 0 if method == SEARCH else _SHUFFLES
         run = _Run(data, protocol, splits, method, checked[method], seed, n_jobs)
         results.append(run.analyse(tune, count))
     notes = split_notes(data, {protocol: splits}) + weight_notes(checked.values())
@@ -138,7 +138,7 @@ class _Run:
     n_jobs: int | None
 
     def analyse(self, tune: bool, shuffles: int) -> MethodRelevance:
-        if self.method == fits.SEARCH:
+        if self.method == SEARCH:
             searches = len(self.splits) + 3 + shuffles + 3 * bool(shuffles)
             say(f"{self.method}: {searches} genetic searches; Ctrl-C keeps the finished work.")
         tasks = [(*split, self._split_seed(n), tune) for n, split in enumerate(self.splits)]
@@ -151,7 +151,7 @@ class _Run:
         n_train = float(np.mean([len(split.train) for split in self.splits]))
         guessing = majority_error(self.data)
         (view,) = self._map(fits.fit_view, [self._seed("all")], usual, "all rows")
-        halves = self._halves(usual, 1 if self.method == fits.SEARCH else _HALVINGS)
+        halves = self._halves(usual, 1 if self.method == SEARCH else _HALVINGS)
         return MethodRelevance(
             self.method,
             relevances,

@@ -7,11 +7,8 @@ import numpy as np
 
 from lvqkit.validation.data import LabelledData
 from lvqkit.validation.fitting import FittedMethod, fit_method, standardised
-from lvqkit.validation.methods import METHODS
+from lvqkit.validation.methods import METHODS, SEARCH
 from lvqkit.validation.results import Floats, Rows
-
-#: Its fit is a whole genetic search, a thousand times the cost of the others'.
-SEARCH = "ga-olvq1"
 
 Parameters = dict[str, Any]
 

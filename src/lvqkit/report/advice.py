@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from lvqkit.relevance.fits import SEARCH
 from lvqkit.relevance.results import (
     ALPHA,
     PARTLY_STABLE,
@@ -16,6 +15,7 @@ from lvqkit.report.leading import leading, name_bands, name_channels
 from lvqkit.report.protocols import tested_on
 from lvqkit.report.wording import counted, listed, percent
 from lvqkit.signals.names import spectral_layout
+from lvqkit.validation.methods import SEARCH
 
 _TOO_FEW_CHANGES = 0.05
 

@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from lvqkit.relevance.fits import SEARCH
 from lvqkit.relevance.results import ALPHA, MethodRelevance, RelevanceAnalysis
 from lvqkit.report.advice import advice, finding, significant_in_words
 from lvqkit.report.blocks import Block, Bullets, Chart, Folded, Page, Section, Table, Text, Tiles
@@ -28,6 +27,7 @@ from lvqkit.report.wording import (
     run_settings,
 )
 from lvqkit.signals.names import SpectralLayout, spectral_layout
+from lvqkit.validation.methods import SEARCH
 
 _MOST_ROWS = 30
 _MOST_NAMES = 500

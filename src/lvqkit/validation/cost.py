@@ -12,13 +12,12 @@ from lvqkit.runtime.progress import duration_in_words, say
 from lvqkit.validation.data import LabelledData
 from lvqkit.validation.fitting import fit_method, standardised
 from lvqkit.validation.grids import with_tied_features
-from lvqkit.validation.methods import METHODS
+from lvqkit.validation.methods import METHODS, SEARCH
 from lvqkit.validation.plan import Plan
 from lvqkit.validation.settings import Fixed
 from lvqkit.validation.splits import INNER_FOLDS
 from lvqkit.validation.tuning import MOST_TUNING_ROWS
 
-_SEARCH = "ga-olvq1"
 _PAPERS_SEARCH = {"population": 128, "generations": 200, "n_steps": 10_000}
 _SECONDS_WORTH_SAYING = 120
 # Of fits × rows² × features. A smaller job is short even for an SVM, so nothing is timed.
@@ -48,9 +47,9 @@ def say_cost(
         for name in names
     }
     n_workers = Workers(n_jobs=n_jobs).count
-    if searches := [part for key in list(fits) if key[0] == _SEARCH for part in fits.pop(key)]:
+    if searches := [part for key in list(fits) if key[0] == SEARCH for part in fits.pop(key)]:
         n_searches = n_cells * round(sum(count for count, _ in searches))
-        _say_search_cost(data.sample(searches[0][1], 0), fixed[_SEARCH], n_searches, n_workers)
+        _say_search_cost(data.sample(searches[0][1], 0), fixed[SEARCH], n_searches, n_workers)
     work = sum(count * rows**2 for parts in fits.values() for count, rows in parts)
     if n_cells * work * data.X.shape[1] < _WORK_WORTH_TIMING:
         return
@@ -107,7 +106,7 @@ def _say_search_cost(
     training: LabelledData, fixed: Mapping[str, Any], n_fits: int, n_workers: int
 ) -> None:
     """State what GA-OLVQ1 will take, and what it would at the relevance paper's scale."""
-    method = METHODS[_SEARCH]
+    method = METHODS[SEARCH]
     _, scaled = standardised(method, training)
 
     def duration(parameters: Mapping[str, Any]) -> str:
@@ -115,7 +114,7 @@ def _say_search_cost(
         rounds = -(-n_fits // n_workers)
         return duration_in_words(rounds * search.estimate_seconds(scaled.X, scaled.y))
 
-    options = " ".join(f"--set {_SEARCH}.{name}={value}" for name, value in _PAPERS_SEARCH.items())
+    options = " ".join(f"--set {SEARCH}.{name}={value}" for name, value in _PAPERS_SEARCH.items())
     say(
         f"GA-OLVQ1 will take about {duration(fixed)} for its {n_fits} fits. At the paper's scale "
         f"it takes about {duration({**fixed, **_PAPERS_SEARCH})}: {options}"

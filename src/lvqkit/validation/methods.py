@@ -105,6 +105,8 @@ METHODS = {
     "gcs-sv": Method(_PROTOTYPES + "GCSClassifier", spaces.unsupervised, {"supervised": True}),
 }
 
+#: Its fit is a whole genetic search, a thousand times the cost of the others'.
+SEARCH = "ga-olvq1"
 _PAPERS_LVQ = ("lvq1", "lvq2.1", "lvq3", "olvq1", "rlvq", "dslvq", "glvq", "grlvq")
 METHOD_SETS = {
     "quick": ("olvq1", "grlvq", "lda", "svm-rbf"),
